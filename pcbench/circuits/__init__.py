@@ -1,0 +1,1 @@
+"""Probabilistic circuits: structures, layers, queries and EM."""

@@ -1,0 +1,212 @@
+"""Leaf regions: each unit is a product of one distribution per variable of the region's scope.
+
+A unit's log value is linear in the sufficient statistics of x, so a whole layer is one batched
+matrix product. Scopes are padded to one width; a padding slot reads zeros and adds nothing.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pcbench.circuits.blocks import region_blocks
+from pcbench.circuits.layer import Layer, Terms
+from pcbench.circuits.region_graph import Scope
+
+LOGIT_LIMIT = 16.0  # keeps every probability above 1e-7, so every log-likelihood is finite
+ROW_SHARE = 0.3  # how far a Bernoulli unit starts from the marginals, towards a training row
+
+
+class Leaves(Layer):
+    """Terms: `slopes` (regions, units, statistics × width), `offsets` (regions, units, width)."""
+
+    slots: Tensor  # (regions, width): the variable in each slot; `variables` marks padding
+
+    def __init__(self, variables: int, scopes: Sequence[Scope], units: int) -> None:
+        super().__init__()
+        width = max(map(len, scopes))
+        padded = [[*scope, *[variables] * (width - len(scope))] for scope in scopes]
+        self.variables = variables
+        self.shape = (len(scopes), units, width)
+        self.register_buffer("slots", torch.tensor(padded), persistent=False)
+
+    @abstractmethod
+    def statistics(self, x: Tensor) -> Terms:
+        """Sufficient statistics, each shaped like x and zero where x is."""
+
+    @abstractmethod
+    def check_support(self, x: Tensor) -> None:
+        """Raise ValueError unless every value is missing or one that the leaves can take."""
+
+    @abstractmethod
+    def initialise(self, x: Tensor) -> None:
+        """Start the units near rows of the training data."""
+
+    @abstractmethod
+    def means(self) -> Tensor:
+        """(regions, units, width)."""
+
+    @abstractmethod
+    def draw(self, region: Tensor, unit: Tensor, generator: torch.Generator | None) -> Tensor:
+        """One sample from each of the given units: (*region.shape, width)."""
+
+    def point_estimate(self, means: Tensor) -> Tensor:
+        """The best guess at a variable, given its posterior mean."""
+        return means
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Log values (regions, units, n) of rows x (n, variables), NaN being marginalised."""
+        slopes, offsets = self.terms()
+        missing = x.isnan()
+        if missing.any():
+            x = x.masked_fill(missing, 0)
+            constant = offsets @ self._gather([(~missing).to(x.dtype)])
+        else:
+            constant = offsets.sum(2, keepdim=True)
+        return torch.baddbmm(constant, slopes, self._gather(self.statistics(x)))
+
+    def weigh(self, values: Tensor, flows: Tensor) -> Tensor:
+        """For each variable, the sum of flow × value over the units that hold it.
+
+        `values` is (regions, width, kinds, units) and `flows` (regions, units, n).
+        Returns (kinds, n, variables).
+        """
+        _, width, kinds, _ = values.shape
+        n = flows.shape[2]
+        total = flows.new_zeros(self.variables + 1, kinds * n)
+        blocks = region_blocks(width * kinds * n, self.slots, values.flatten(1, 2), flows)
+        for slots, block_values, block_flows in blocks:
+            weighted = torch.bmm(block_values, block_flows)
+            total.index_add_(0, slots.flatten(), weighted.view(slots.numel(), kinds * n))
+        return total[:-1].view(self.variables, kinds, n).permute(1, 2, 0)
+
+    def unit_flows(self, gradients: Terms) -> Tensor:
+        return gradients[1] * self._used()
+
+    def padding_parameters(self) -> int:
+        unused = int((~self._used()).sum())
+        return unused * self.shape[1] * len(list(self.parameters()))
+
+    def _used(self) -> Tensor:
+        return self.slots.lt(self.variables)[:, None]
+
+    def _gather(self, columns: Sequence[Tensor]) -> Tensor:
+        """Tensors (n, variables) to (regions, len(columns) × width, n)."""
+        table = functional.pad(torch.stack([column.T for column in columns]), (0, 0, 0, 1))
+        starts = torch.arange(len(columns), device=table.device) * (self.variables + 1)
+        index = (self.slots[:, None] + starts[:, None]).flatten(1)
+        return table.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
+
+    def _random_rows(self, x: Tensor) -> Tensor:
+        """For each unit, one random row's values on its scope: (regions, units, width)."""
+        rows = torch.randint(len(x), (*self.shape[:2], 1))
+        filled = torch.where(x.isnan(), x.nanmean(0).nan_to_num(), x)
+        return functional.pad(filled, (0, 1))[rows, self.slots[:, None]]
+
+
+class BernoulliLeaves(Leaves):
+    def __init__(self, variables: int, scopes: Sequence[Scope], units: int) -> None:
+        super().__init__(variables, scopes, units)
+        self.logits = nn.Parameter(torch.randn(self.shape))
+
+    def statistics(self, x: Tensor) -> Terms:
+        return (x,)
+
+    def check_support(self, x: Tensor) -> None:
+        if not ((x == 0) | (x == 1) | x.isnan()).all():
+            raise ValueError("This circuit is over binary variables: use 0, 1 or NaN (missing).")
+
+    @torch.no_grad()
+    def initialise(self, x: Tensor) -> None:
+        frequency = (x.nansum(0) + 1) / ((~x.isnan()).sum(0) + 2)
+        marginals = functional.pad(frequency, (0, 1), value=0.5)[self.slots[:, None]]
+        self.logits.copy_(marginals.lerp(self._random_rows(x), ROW_SHARE).logit())
+
+    def derive_terms(self) -> Terms:
+        logits = self._limited_logits()
+        return logits, -functional.softplus(logits) * self._used()
+
+    def means(self) -> Tensor:
+        return self._limited_logits().sigmoid()
+
+    def point_estimate(self, means: Tensor) -> Tensor:
+        return (means > 0.5).to(means.dtype)
+
+    def draw(self, region: Tensor, unit: Tensor, generator: torch.Generator | None) -> Tensor:
+        return torch.bernoulli(self.means()[region, unit], generator=generator)
+
+    def maximise(self, gradients: Terms, step: Tensor, pseudocount: float) -> None:
+        ones, flows = gradients
+        target = (ones + pseudocount / 2) / (flows + pseudocount)
+        logits = self.means().lerp(target, step).clamp(0, 1).logit()
+        self.logits.copy_(
+            torch.where(step > 0, logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT), self.logits)
+        )
+
+    def flip_ratios(self, x: Tensor, flows: Tensor) -> Tensor:
+        """p(x with bit i flipped) / p(x) as (n, variables); 1 where the bit is missing."""
+        (odds,) = self.cached(self._flip_odds)
+        switched_on, switched_off = self.weigh(odds, flows)
+        return torch.where(x == 1, switched_off, switched_on).masked_fill(x.isnan(), 1)
+
+    def _flip_odds(self) -> Terms:
+        logits = self._limited_logits().mT
+        return (torch.stack([logits, -logits], 2).exp(),)
+
+    def _limited_logits(self) -> Tensor:
+        return self.logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT)
+
+
+class GaussianLeaves(Leaves):
+    """Each variance is `min_variance` plus a learned, positive excess."""
+
+    # Beyond this, squares divided by a small variance leave the range of float32.
+    VALUE_LIMIT = 1e12
+
+    def __init__(
+        self, variables: int, scopes: Sequence[Scope], units: int, min_variance: float
+    ) -> None:
+        super().__init__(variables, scopes, units)
+        self.min_variance = min_variance
+        self.locations = nn.Parameter(torch.randn(self.shape))
+        self.log_excess = nn.Parameter(torch.zeros(self.shape))
+
+    def statistics(self, x: Tensor) -> Terms:
+        return x, x.square()
+
+    def check_support(self, x: Tensor) -> None:
+        if (x.abs() > self.VALUE_LIMIT).any():
+            raise ValueError(f"Values must be within ±{self.VALUE_LIMIT:g}, or NaN (missing).")
+
+    @torch.no_grad()
+    def initialise(self, x: Tensor) -> None:
+        self.locations.copy_(self._random_rows(x))
+
+    def derive_terms(self) -> Terms:
+        variances = self.variances()
+        linear = self.locations / variances
+        offsets = -0.5 * (self.locations * linear + (2 * torch.pi * variances).log())
+        return torch.cat([linear, -0.5 / variances], 2), offsets * self._used()
+
+    def means(self) -> Tensor:
+        return self.locations
+
+    def variances(self) -> Tensor:
+        return self.min_variance + self.log_excess.exp()
+
+    def draw(self, region: Tensor, unit: Tensor, generator: torch.Generator | None) -> Tensor:
+        deviations = self.variances()[region, unit].sqrt()
+        return torch.normal(self.locations[region, unit], deviations, generator=generator)
+
+    def maximise(self, gradients: Terms, step: Tensor, pseudocount: float) -> None:
+        sums, squares = gradients[0].chunk(2, 2)
+        flows = gradients[1] + pseudocount
+        # The pseudo-observations are standard normal, like a standardised feature.
+        locations = self.locations.lerp(sums / flows, step)
+        second_moments = self.variances() + self.locations.square()
+        second_moments = second_moments.lerp((squares + pseudocount) / flows, step)
+        excess = (second_moments - locations.square() - self.min_variance).clamp_min(1e-12)
+        self.locations.copy_(torch.where(step > 0, locations, self.locations))
+        self.log_excess.copy_(torch.where(step > 0, excess.log(), self.log_excess))

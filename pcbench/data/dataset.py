@@ -1,0 +1,81 @@
+"""A dataset as the models see it: split and preprocessed."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pcbench.data.preprocessing import Preprocessing
+
+TRAIN_PERCENT = 70  # the rest is halved between validation and test
+
+
+@dataclass(frozen=True)
+class Split:
+    x: NDArray[np.float32]  # (n, variables)
+    y: NDArray[np.int64] | None = None  # (n,) class indices
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: Split
+    valid: Split
+    test: Split
+    preprocessing: Preprocessing
+    bounds: NDArray[np.float32]  # (2, variables): the range that an attack must stay within
+    binary: bool
+    class_names: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> int:
+        return int(self.train.x.shape[1])
+
+    @property
+    def classes(self) -> int:
+        return max(1, len(self.class_names))
+
+    @cached_property
+    def checksum(self) -> str:
+        """SHA-256 of everything that training and attacks can see."""
+        digest = hashlib.sha256(repr((self.preprocessing, self.binary, self.class_names)).encode())
+        splits = (self.train, self.valid, self.test)
+        for array in (self.bounds, *(s.x for s in splits), *(s.y for s in splits)):
+            if array is not None:
+                digest.update(repr(array.shape).encode() + array.tobytes())
+        return digest.hexdigest()
+
+
+def split_indices(rows: int, seed: int) -> list[NDArray[np.int64]]:
+    """A random 70/15/15 split into training, validation and test rows, as in the thesis."""
+    train = rows * TRAIN_PERCENT // 100
+    # RandomState's stream is frozen, so the split outlives NumPy releases.
+    order = np.random.RandomState(seed).permutation(rows)
+    return np.split(order, [train, train + (rows - train) // 2])
+
+
+def labelled_dataset(
+    raw: NDArray[np.float64],
+    labels: ArrayLike,
+    split_seed: int,
+    fit_preprocessing: Callable[[NDArray[np.float64]], Preprocessing],
+    value_range: tuple[float, float] | None = None,
+    binary: bool = False,
+) -> Dataset:
+    """Split rows at random, and scale them by the training rows alone.
+
+    Bounds are `value_range`, or else each feature's range over the whole dataset: narrower ones
+    would make an attack move a test row before it even starts.
+    """
+    names, y = np.unique(labels, return_inverse=True)
+    indices = split_indices(len(raw), split_seed)
+    preprocessing = fit_preprocessing(raw[indices[0]])
+    train, valid, test = (Split(preprocessing.transform(raw[rows]), y[rows]) for rows in indices)
+    if value_range is None:
+        extremes = np.stack([raw.min(0), raw.max(0)])
+    else:
+        extremes = np.outer(value_range, np.ones(raw.shape[1]))
+    bounds = preprocessing.transform(extremes)
+    return Dataset(train, valid, test, preprocessing, bounds, binary, tuple(map(str, names)))

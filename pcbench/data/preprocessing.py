@@ -1,0 +1,46 @@
+"""Scaling and feature selection, fitted on training rows and stored with the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# Relative to the feature's size, so that a feature in tiny units is not mistaken for a constant.
+NEAR_ZERO_SPREAD = 1e-9
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """Keeps `columns` of the raw features, as (value − shift) / scale."""
+
+    raw_features: int
+    columns: tuple[int, ...]
+    shift: tuple[float, ...]
+    scale: tuple[float, ...]
+
+    @classmethod
+    def identity(cls, features: int) -> "Preprocessing":
+        return cls(features, tuple(range(features)), (0.0,) * features, (1.0,) * features)
+
+    @classmethod
+    def per_feature(cls, train: NDArray[np.float64]) -> "Preprocessing":
+        """For tables: drop constant features and standardise each of the others."""
+        mean, deviation = train.mean(0), train.std(0)
+        (kept,) = np.nonzero(deviation > NEAR_ZERO_SPREAD * np.abs(mean))
+        values = (tuple(array.tolist()) for array in (kept, mean[kept], deviation[kept]))
+        return cls(train.shape[1], *values)
+
+    @classmethod
+    def overall(cls, train: NDArray[np.float64]) -> "Preprocessing":
+        """For images: standardise all pixels by one mean and one deviation."""
+        pixels = train.shape[1]
+        mean, deviation = float(train.mean()), float(train.std())
+        return cls(pixels, tuple(range(pixels)), (mean,) * pixels, (deviation,) * pixels)
+
+    def transform(self, raw: ArrayLike) -> NDArray[np.float32]:
+        """Raw rows (n, raw_features) as the model sees them."""
+        rows = np.asarray(raw, dtype=np.float64)
+        if rows.ndim != 2 or rows.shape[1] != self.raw_features:
+            raise ValueError(f"Expected rows of shape (n, {self.raw_features}), got {rows.shape}.")
+        scaled = (rows[:, self.columns] - np.array(self.shift)) / np.array(self.scale)
+        return np.ascontiguousarray(scaled, dtype=np.float32)

@@ -1,0 +1,24 @@
+import os
+
+import pytest
+import torch
+
+# Nothing in the tests may leave this machine: W&B stays offline, and any download that is not
+# aimed at a test's own server goes to a closed port.
+os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false")
+for scheme in ("http", "https"):
+    os.environ[f"{scheme}_proxy"] = os.environ[f"{scheme.upper()}_PROXY"] = "http://127.0.0.1:9"
+os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
+os.environ.pop("PCBENCH_STORE", None)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    if item.get_closest_marker("real_data") and not os.environ.get("PCBENCH_DATA"):
+        pytest.skip("set PCBENCH_DATA to a folder with the published datasets")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
