@@ -1,0 +1,1 @@
+"""Attacks: functions of a model and a batch."""

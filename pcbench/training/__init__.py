@@ -1,0 +1,1 @@
+"""Lightning modules for the modes, and the loop that fits them."""

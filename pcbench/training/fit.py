@@ -1,0 +1,107 @@
+"""Fit a mode with Lightning, and end on the weights that did best on the validation split."""
+
+import math
+import signal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from lightning_fabric.utilities.exceptions import MisconfigurationException
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import EarlyStopping
+from pytorch_lightning.utilities.exceptions import SIGTERMException
+from torch import Tensor
+
+from pcbench.data.dataset import Split
+from pcbench.errors import ConfigError
+from pcbench.training.batches import Batches
+from pcbench.training.modes import MONITOR, Mode
+
+VALIDATION_BATCH = 1024
+
+Epoch = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Training:
+    history: list[Epoch]
+    best_loss: float
+    converged: bool  # early stopping ended it, rather than a limit of the trainer
+
+
+def make_trainer(arguments: Mapping[str, Any], callbacks: list[Callback] | None = None) -> Trainer:
+    """A single-device trainer that writes no files."""
+    try:
+        return Trainer(
+            **arguments,
+            callbacks=callbacks,
+            logger=False,
+            enable_checkpointing=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+            inference_mode=False,  # the robust modes' adversary takes gradients in validation
+            plugins=[LightningEnvironment()],  # a job is one process, also inside SLURM
+        )
+    except (TypeError, ValueError, MisconfigurationException) as error:
+        raise ConfigError(f"Lightning refuses the trainer settings: {error}") from error
+
+
+def fit(
+    mode: Mode,
+    train: Split,
+    valid: Split,
+    seed: int,
+    trainer_arguments: Mapping[str, Any],
+    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+) -> Training:
+    """Train `mode.model` in place, and leave it on the CPU."""
+    schedule = mode.schedule
+    best = _BestWeights()
+    history = _History(on_epoch)
+    stopping = EarlyStopping(
+        MONITOR, min_delta=schedule.min_delta, patience=schedule.stop_after, strict=False
+    )
+    trainer = make_trainer(trainer_arguments, [best, history, stopping])
+    validation = Batches(valid, VALIDATION_BATCH)
+    try:
+        trainer.fit(mode.train(), Batches(train, schedule.batch_size, seed), validation)
+    except SIGTERMException:
+        raise SystemExit(128 + signal.SIGTERM) from None  # Lightning would exit with 0
+    if trainer.global_step != best.last_step:
+        trainer.validate(mode, validation, verbose=False)  # a limit cut the last epoch short
+    if best.weights is None:
+        raise ConfigError("Training needs validation batches. Check the trainer's limits.")
+    mode.model.load_state_dict(best.weights)
+    mode.model.float().eval()
+    return Training(history.epochs, best.loss, stopping.wait_count >= schedule.stop_after)
+
+
+class _BestWeights(Callback):
+    def __init__(self) -> None:
+        self.loss = math.inf
+        self.weights: dict[str, Tensor] | None = None
+        self.last_step: int | None = None
+
+    def on_validation_end(self, trainer: Trainer, mode: LightningModule) -> None:
+        assert isinstance(mode, Mode)
+        self.last_step = trainer.global_step
+        loss = float(trainer.callback_metrics[MONITOR])
+        if loss < self.loss:
+            self.loss = loss
+            self.weights = {name: value.clone() for name, value in mode.model.state_dict().items()}
+
+
+class _History(Callback):
+    def __init__(self, on_epoch: Callable[[Epoch], None]) -> None:
+        self.epochs: list[Epoch] = []
+        self.on_epoch = on_epoch
+        self.lr = math.nan
+
+    def on_train_epoch_start(self, trainer: Trainer, mode: LightningModule) -> None:
+        self.lr = trainer.optimizers[0].param_groups[0]["lr"]
+
+    def on_train_epoch_end(self, trainer: Trainer, mode: LightningModule) -> None:
+        losses = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        self.epochs.append({"epoch": trainer.current_epoch, "lr": self.lr, **losses})
+        self.on_epoch(self.epochs[-1])

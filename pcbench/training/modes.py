@@ -1,0 +1,121 @@
+"""The modes: Lightning modules that differ only in the loss that they give a row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from pytorch_lightning import LightningModule
+from pytorch_lightning.utilities.types import OptimizerLRSchedulerConfig
+from torch import Tensor
+from torch.nn import functional
+
+from pcbench.circuits.circuit import Circuit
+from pcbench.errors import NumericalError
+from pcbench.model import Model
+from pcbench.training.batches import Batch
+
+MONITOR = "valid/loss"
+
+Adversary = Callable[[Circuit, Tensor, int, Tensor | None], Tensor]
+"""(model, x, h, y) to the worst points found within h flips."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How a mode is optimised. An epoch *improves* if its validation loss beats the best so far
+    by more than `min_delta`."""
+
+    make_optimizer: Callable[[Model, int], torch.optim.Optimizer]  # (model, batches an epoch)
+    batch_size: int
+    min_delta: float
+    halve_after: int  # epochs in a row without improvement
+    stop_after: int
+
+
+class Mode(LightningModule, ABC):
+    def __init__(self, model: Model, schedule: Schedule) -> None:
+        super().__init__()
+        self.model = model
+        self.schedule = schedule
+
+    @abstractmethod
+    def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
+        """The loss of each row, in nats: (n,)."""
+
+    def training_step(self, batch: Batch) -> Tensor:
+        # Not the mean: a row in a short last batch must count no more than any other.
+        return self._logged_losses("train/loss", batch).sum() / self.schedule.batch_size
+
+    def validation_step(self, batch: Batch) -> None:
+        self._logged_losses(MONITOR, batch)
+
+    def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
+        self.trainer.fit_loop.setup_data()
+        optimizer = self.schedule.make_optimizer(self.model, int(self.trainer.num_training_batches))
+        scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(
+            optimizer,
+            factor=0.5,
+            patience=self.schedule.halve_after - 1,
+            threshold=self.schedule.min_delta,
+            threshold_mode="abs",
+        )
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "monitor": MONITOR, "strict": False},
+        }
+
+    def _logged_losses(self, name: str, batch: Batch) -> Tensor:
+        losses = self.losses(*batch)
+        mean = losses.detach().mean()
+        if not mean.isfinite():
+            raise NumericalError(
+                f"{name} became {mean.item()} in epoch {self.current_epoch}. "
+                "Try a smaller optimizer.lr."
+            )
+        self.log(name, mean, on_step=False, on_epoch=True, prog_bar=True, batch_size=len(losses))
+        return losses
+
+
+class Discriminative(Mode):
+    """−log p(y | x), for circuits and neural baselines alike."""
+
+    def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
+        if y is None:
+            raise ValueError("Discriminative training needs labels.")
+        return functional.cross_entropy(self.model(x), y, reduction="none")
+
+
+class Generative(Mode):
+    """−log p(x), or −log p(x, y) where there are labels."""
+
+    model: Circuit
+
+    def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
+        return -self.model.log_prob(x, y)
+
+
+class Robust(Generative):
+    """The generative loss at the worst point within h flips (the robust paper's Eq. 2)."""
+
+    def __init__(self, model: Circuit, schedule: Schedule, adversary: Adversary, h: int) -> None:
+        super().__init__(model, schedule)
+        self.adversary = adversary
+        self.h = h
+
+    def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
+        return super().losses(self.adversary(self.model, x, self.h, y), y)
+
+
+class Regularized(Robust):
+    """The generative loss plus λ times the robust one (Eq. 3), over 1 + λ to stay per row."""
+
+    def __init__(
+        self, model: Circuit, schedule: Schedule, adversary: Adversary, h: int, lam: float
+    ) -> None:
+        super().__init__(model, schedule, adversary, h)
+        self.lam = lam
+
+    def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
+        clean = Generative.losses(self, x, y)
+        return (clean + self.lam * super().losses(x, y)) / (1 + self.lam)

@@ -1,0 +1,58 @@
+"""CUDA against the CPU. These need only torch and Lightning."""
+
+from copy import deepcopy
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from pcbench.attacks.hamming import greedy, worst_random_neighbour
+from pcbench.circuits.em import ExpectationMaximisation
+from pcbench.data.dataset import Split
+from pcbench.training.fit import fit
+from pcbench.training.modes import Regularized, Schedule
+from tests.circuits import random_rat, with_missing
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.mark.parametrize("gaussian", [False, True])
+def test_queries(gaussian):
+    cpu = random_rat(0, variables=50, gaussian=gaussian)
+    gpu = deepcopy(cpu).cuda()
+    x = with_missing(cpu.sample(300))
+    assert_close(gpu(x).cpu(), cpu(x), rtol=1e-5, atol=1e-4)
+    assert_close(gpu.expectation(x).cpu(), cpu.expectation(x), rtol=0, atol=1e-3)
+    mean = cpu.expectation(torch.full((1, 50), torch.nan))[0]
+    assert_close(gpu.sample(50_000).mean(0).cpu(), mean, rtol=0, atol=0.1)
+
+
+def test_hamming_attacks():
+    cpu = random_rat(0, variables=50).double()
+    gpu = deepcopy(cpu).cuda()
+    x = cpu.sample(100)
+    assert_close(greedy(gpu, x.cuda(), 3).cpu(), greedy(cpu, x, 3))
+    found = [
+        worst_random_neighbour(m, x.to(m.device), 3, 20, torch.Generator().manual_seed(0)).cpu()
+        for m in (cpu, gpu)
+    ]
+    assert_close(*found)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda model, batches: torch.optim.Adam(model.parameters(), 0.05),
+        lambda model, batches: ExpectationMaximisation(model, 0.05, batch_size=50),
+    ],
+)
+def test_training_matches_the_cpu_and_repeats(make):
+    rows = Split(random_rat(1, variables=20).sample(300).numpy())
+
+    def loss(accelerator):
+        model = random_rat(0, variables=20, classes=1).requires_grad_()
+        mode = Regularized(model, Schedule(make, 50, 0, 2, 5), greedy, h=2, lam=1)
+        arguments = {"accelerator": accelerator, "devices": 1, "deterministic": "warn"}
+        return fit(mode, rows, rows, 0, arguments | {"max_epochs": 3}).best_loss
+
+    assert loss("cuda") == loss("cuda") == pytest.approx(loss("cpu"), rel=1e-3)
