@@ -1,0 +1,1 @@
+"""Timings. Run them on an otherwise idle machine."""

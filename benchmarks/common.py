@@ -1,0 +1,45 @@
+"""Timing and data for the benchmarks."""
+
+import os
+import platform
+import time
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+from hydra import compose, initialize_config_dir
+
+from pcbench.cli import CONFIG_FOLDER
+from pcbench.data.dataset import Dataset
+from pcbench.sweep.cell import Cell
+from pcbench.sweep.config import parse_job
+
+
+def default_cell(*overrides: str) -> tuple[Cell, Dataset]:
+    """The cell that `python run.py OVERRIDES` would run, and its data."""
+    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+        job = parse_job(compose("config", list(overrides)))
+    data = job.cell.dataset.load(job.paths.data_folders())
+    return job.cell.resolve(data), data
+
+
+def seconds(tasks: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, np.ndarray]:
+    """Time the tasks in turn, so that a drifting clock speed affects them alike.
+
+    Each timed call follows an untimed one, which warms the caches for it.
+    """
+    times: dict[str, list[float]] = {name: [] for name in tasks}
+    for _ in range(rounds):
+        for name, task in tasks.items():
+            task()
+            start = time.perf_counter()
+            task()
+            times[name].append(time.perf_counter() - start)
+    return {name: np.array(values) for name, values in times.items()}
+
+
+def machine() -> str:
+    return (
+        f"{platform.machine()}, {os.cpu_count()} cores, "
+        f"torch {torch.__version__} on {torch.get_num_threads()} threads"
+    )

@@ -1,0 +1,3 @@
+# Clean metrics only.
+_target_: pcbench.sweep.components.attacks.NoAttack
+name: none

@@ -1,0 +1,77 @@
+defaults:
+  - _self_
+  - dataset: binary_digits
+  - optimizer: adam
+  - model: rat
+  - mode: generative
+  - attack: none
+  - trainer: default
+  - launcher: local
+  - experiment: null
+  - override hydra/sweeper: cells
+
+h: 1 # the Hamming budget
+eps: 0.3 # the step of a norm-bounded attack, in standardised units
+norm: l2 # l2 or linf
+seed: 0
+
+mode:
+  h: ${h}
+  lam: 1.0 # the weight of the robust term in mode=regularized
+
+attack:
+  h: ${h}
+  eps: ${eps}
+  norm: ${norm}
+  samples: null # null: every test row for a Hamming attack, else 1,000
+
+# An epoch improves if its validation loss beats the best so far by more than min_delta.
+stopping:
+  min_delta: 0.005
+  halve_after: 2 # epochs without improvement
+  stop_after: 6
+
+paths:
+  data: ${oc.env:PCBENCH_DATA,null} # searched first, never written to
+  cache: null # for downloads; null: the user's cache folder
+  store: ${oc.env:PCBENCH_STORE,multirun/store}
+
+wandb:
+  mode: ${oc.env:WANDB_MODE,offline} # offline, online or disabled
+  project: ${oc.env:WANDB_PROJECT,pcbench}
+  entity: ${oc.env:WANDB_ENTITY,null}
+
+hydra:
+  run:
+    dir: multirun/single/${pcbench.cell_folder:}
+  sweep:
+    dir: multirun/${pcbench.sweep_folder:${hydra.overrides.task}}
+    subdir: ${pcbench.cell_folder:}
+  job:
+    name: pcbench
+  job_logging:
+    formatters:
+      simple:
+        format: "%(message)s"
+    root:
+      level: WARNING
+    loggers:
+      pcbench:
+        level: INFO
+  hydra_logging:
+    formatters:
+      simple:
+        format: "%(message)s"
+  help:
+    app_name: pcbench
+    template: |
+      pcbench measures and improves the robustness of probabilistic circuits.
+
+      One cell:  pcbench dataset=binary_digits mode=robust attack=greedy h=3
+      A grid:    pcbench -m dataset=wdbc mode=baseline,generative attack=fgm norm=l2,linf
+      Compare:   pcbench-report multirun/FOLDER
+
+      == Groups (group=option) ==
+      $APP_CONFIG_GROUPS
+      == Settings (key.subkey=value) ==
+      $CONFIG

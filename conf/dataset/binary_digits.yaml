@@ -1,0 +1,4 @@
+# scikit-learn's digits, thresholded at half their range: 64 bits, 10 classes.
+_target_: pcbench.sweep.components.datasets.BinaryDigits
+name: binary_digits
+split_seed: 0

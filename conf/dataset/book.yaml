@@ -1,0 +1,8 @@
+# One of the Twenty Datasets: 500 binary variables.
+_target_: pcbench.sweep.components.datasets.Twenty
+name: book
+url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/book
+sha256:
+  train: e2458d1db3b9f2ad74a4034dee19c72213d20bd246a51750ef728041e130b6a7
+  valid: a111d7a024f88b062c60431306ad521dec64ec6cc2a2bca10503da647d1f0aaf
+  test: 94e7ec33fe7a84b4a92f248d8f0c0e35143f3cd56f5a609f4311c38218e420b9

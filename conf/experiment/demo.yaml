@@ -1,0 +1,14 @@
+# @package _global_
+# Both studies in small, on data that ships with scikit-learn. The sweep keeps the valid pairings:
+# greedy on binary_digits, and fgm on wdbc.
+hydra:
+  mode: MULTIRUN
+  sweep:
+    dir: multirun/demo
+  sweeper:
+    params:
+      dataset: binary_digits,wdbc
+      mode: baseline,discriminative,generative,regularized,robust
+      attack: greedy,fgm
+      h: 1,3
+      norm: l2,linf

@@ -1,0 +1,5 @@
+# Gradient descent, for any model and mode.
+_target_: pcbench.sweep.components.optimizers.Adam
+name: adam
+lr: null # null: the model's own default
+batch_size: 100

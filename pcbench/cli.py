@@ -1,0 +1,83 @@
+"""The Hydra app behind `python run.py` and `pcbench`."""
+
+import logging
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from pcbench.errors import PcbenchError
+from pcbench.sweep.config import Job, parse_job
+from pcbench.sweep.fingerprint import digest
+from pcbench.sweep.hydra_errors import explain
+from pcbench.sweep.job import run_job
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries conf/ inside the package; a checkout has it alongside.
+CONFIG_FOLDER = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+log = logging.getLogger(__name__)
+
+
+def main() -> None:
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra hand its exceptions on to us
+    try:
+        _run_cell()
+    except (HydraException, OmegaConfBaseException) as error:
+        _fail(explain(error, CONFIG_FOLDER))
+    except (PcbenchError, OSError) as error:
+        _fail(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+@hydra.main(config_path=str(CONFIG_FOLDER), config_name="config", version_base="1.3")
+def _run_cell(config: DictConfig) -> None:
+    runtime = HydraConfig.get()
+    folder = Path(runtime.runtime.output_dir)
+    sweeping = runtime.mode is RunMode.MULTIRUN
+    try:
+        run_job(_valid_job(config), folder, group=folder.parent.name)
+    except PcbenchError as error:
+        if sweeping:
+            raise  # the sweep goes on, and lists its failures at the end
+        _fail(str(error))
+    if not sweeping:
+        log.info("The record is in %s", os.path.relpath(folder))
+
+
+def _valid_job(config: DictConfig) -> Job:
+    job = parse_job(config)
+    job.cell.check()
+    return job
+
+
+def _cell_folder(*, _root_: DictConfig) -> str:
+    try:
+        return _valid_job(_root_).cell.folder_name()
+    except PcbenchError as error:
+        _fail(str(error))  # OmegaConf would bury an exception in its own
+
+
+def _sweep_folder(overrides: Sequence[str]) -> str:
+    """Named after the command, so the same command always fills the same folder."""
+    values = "-".join(override.partition("=")[2] for override in overrides)
+    words = "-".join(re.findall(r"\w+", values, re.ASCII))
+    return f"{words[:40].rstrip('-') or 'sweep'}-{digest(list(overrides))[:6]}"
+
+
+def _fail(message: str) -> NoReturn:
+    sys.exit(f"error: {message}")
+
+
+OmegaConf.register_new_resolver("pcbench.cell_folder", _cell_folder, replace=True)
+OmegaConf.register_new_resolver("pcbench.sweep_folder", _sweep_folder, replace=True, use_cache=True)

@@ -1,0 +1,56 @@
+"""The result record, `result.json`: all that a report may know about a cell."""
+
+import json
+import math
+import uuid
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pcbench.errors import StoredFileError
+
+FORMAT = 1
+RECORD_FILE = "result.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    status: Literal["ok", "failed"]
+    cell: dict[str, Any]
+    config: dict[str, Any]
+    provenance: dict[str, Any]
+    error: str | None = None
+    traceback: str | None = None
+    model_path: str | None = None  # both relative to the record's folder
+    samples_path: str | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def write(self, folder: Path) -> None:
+        """Replace the folder's record atomically. JSON has no infinity, so that is written null."""
+        metrics = {name: None if v == math.inf else v for name, v in self.metrics.items()}
+        content = {"format": FORMAT, **asdict(self), "metrics": metrics}
+        draft = folder / f".{uuid.uuid4().hex}.tmp"
+        try:
+            draft.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+            draft.replace(folder / RECORD_FILE)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    @classmethod
+    def read(cls, path: Path) -> "Record":
+        try:
+            content = json.loads(path.read_bytes())
+            if (found := content.pop("format")) != FORMAT:
+                raise StoredFileError(
+                    f"{path} has record format {found}, and this pcbench reads format {FORMAT}. "
+                    "Upgrade pcbench."
+                )
+            metrics = content.pop("metrics").items()
+            return cls(
+                **content, metrics={name: math.inf if v is None else v for name, v in metrics}
+            )
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise StoredFileError(
+                f"{path} is damaged or is not a pcbench record. Rerun its sweep to write it again."
+            ) from error

@@ -1,0 +1,98 @@
+"""Arrange a sweep's records into panels that compare modes. Nothing is averaged."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pcbench.errors import PcbenchError
+from pcbench.record import RECORD_FILE, Record
+
+MODE_ORDER = ("baseline", "discriminative", "generative", "regularized", "robust")
+
+
+@dataclass(frozen=True)
+class Row:
+    mode: str
+    setting: str  # what sets this row apart from the panel's others, such as "h=3"
+    metrics: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    measure: str  # "ll" or "accuracy"
+    rows: list[Row]
+
+
+def read_records(folder: Path) -> dict[Path, Record]:
+    records = {path.parent: Record.read(path) for path in sorted(folder.rglob(RECORD_FILE))}
+    if not records:
+        raise PcbenchError(f"There is no {RECORD_FILE} under {folder}. Name a sweep's folder.")
+    return records
+
+
+def panels(records: Sequence[Record]) -> list[Panel]:
+    """One panel for each dataset, model and attack."""
+    groups = defaultdict(list)
+    for record in records:
+        if record.status == "ok":
+            groups[record.cell["dataset"], record.cell["model"], record.cell["attack"]].append(
+                record
+            )
+    return [_panel(*key, group) for key, group in sorted(groups.items())]
+
+
+def _panel(dataset: str, model: str, attack: str, records: list[Record]) -> Panel:
+    records = sorted(records, key=_order)
+    by_likelihood = any("attacked/ll" in record.metrics for record in records) or not all(
+        "clean/accuracy" in record.metrics for record in records
+    )
+    rows = [
+        Row(record.cell["mode"], setting, record.metrics)
+        for record, setting in zip(records, _distinguishing_settings(records), strict=True)
+    ]
+    title = f"{dataset}, {model}, " + ("no attack" if attack == "none" else f"{attack} attack")
+    return Panel(title, "ll" if by_likelihood else "accuracy", rows)
+
+
+def _order(record: Record) -> tuple[Any, ...]:
+    cell = record.cell
+    rank = MODE_ORDER.index(cell["mode"]) if cell["mode"] in MODE_ORDER else len(MODE_ORDER)
+    return cell["h"] or 0, cell["norm"] or "", rank, cell["seed"]
+
+
+def _distinguishing_settings(records: list[Record]) -> Iterator[str]:
+    """For each record: its threat model, and every other setting that varies among its peers."""
+    settings = [_flat_settings(record) for record in records]
+    for record, own in zip(records, settings, strict=True):
+        shown = {
+            axis: own[f"attack.{axis}"] for axis in ("h", "norm", "eps") if f"attack.{axis}" in own
+        }
+        if own.get("mode.h", shown.get("h")) != shown.get("h"):
+            shown["mode.h"] = own["mode.h"]
+        for key, value in own.items():
+            # A baseline has a learning rate of its own, which needs no mention.
+            peers = [
+                other
+                for peer, other in zip(records, settings, strict=True)
+                if key != "optimizer.lr"
+                or (peer.cell["mode"] == "baseline") == (record.cell["mode"] == "baseline")
+            ]
+            if key not in _ALREADY_SHOWN and any(other.get(key, value) != value for other in peers):
+                shown[key] = value
+        yield " ".join(f"{key}={value}" for key, value in shown.items())
+
+
+_ALREADY_SHOWN = {"attack.h", "attack.norm", "attack.eps", "mode.h", "mode.name"}
+
+
+def _flat_settings(record: Record) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in record.config.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{name}": item for name, item in value.items() if name != "_target_"}
+        else:
+            flat[key] = value
+    return flat

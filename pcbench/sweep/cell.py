@@ -1,0 +1,109 @@
+"""A cell: one point of the grid. This is the one place that decides whether it is valid."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveInt, SerializeAsAny
+
+from pcbench.errors import InvalidCellError
+from pcbench.sweep.components.base import (
+    AttackSettings,
+    Component,
+    DatasetSettings,
+    ModelSettings,
+    ModeSettings,
+    OptimizerSettings,
+    Settings,
+)
+from pcbench.sweep.fingerprint import digest
+
+if TYPE_CHECKING:
+    from pcbench.data.dataset import Dataset
+
+
+class Stopping(Settings):
+    min_delta: NonNegativeFloat
+    halve_after: PositiveInt
+    stop_after: PositiveInt
+
+
+class TrainerSettings(Settings):
+    """Lightning's arguments. Those not listed here pass through unchecked."""
+
+    model_config = ConfigDict(extra="allow")
+
+    max_epochs: PositiveInt
+    # The batches are not sharded, so several devices would only repeat each other's work.
+    devices: Literal[1] | Annotated[list[int], Field(min_length=1, max_length=1)]
+    limit_train_batches: PositiveInt | Annotated[float, Field(gt=0, le=1)] | None
+    num_nodes: Literal[1] = 1
+    enable_progress_bar: bool = Field(exclude=True)  # changes no result, so it is in no key
+
+
+class Cell(Settings):
+    dataset: SerializeAsAny[DatasetSettings]
+    model: SerializeAsAny[ModelSettings]
+    mode: SerializeAsAny[ModeSettings]
+    attack: SerializeAsAny[AttackSettings]
+    optimizer: SerializeAsAny[OptimizerSettings]
+    stopping: Stopping
+    trainer: TrainerSettings
+    seed: int = Field(ge=0, lt=2**32)
+
+    @property
+    def subject(self) -> ModelSettings:
+        """The model that is trained and attacked."""
+        return self.mode.subject(self.model)
+
+    def check(self) -> None:
+        """Raise InvalidCellError unless each part gets what it needs from the others."""
+        parts: dict[str, Component] = {
+            "dataset": self.dataset,
+            "model": self.subject,
+            "mode": self.mode,
+            "optimizer": self.optimizer,
+            "attack": self.attack,
+        }
+        for group, part in parts.items():
+            for trait in sorted(part.needs, key=lambda trait: trait.name):
+                provider = parts[trait.provider]
+                if trait not in provider.provides:
+                    lacking = f"{trait.provider}={provider.name}"
+                    if trait.provider == "model" and provider is not self.model:
+                        lacking = f"the network of mode={self.mode.name}"
+                    raise InvalidCellError(
+                        f"{group}={part.name} needs {trait.description}, "
+                        f"which {lacking} does not have. {trait.advice}"
+                    )
+
+    def resolve(self, data: Dataset) -> Self:
+        """This cell with every setting that was left as null filled in."""
+        model, optimizer = self.model.resolve(data), self.optimizer.resolve(self.subject)
+        return self.model_copy(update={"model": model, "optimizer": optimizer})
+
+    def settings(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+    def axes(self) -> dict[str, Any]:
+        """The cell's place in the grid. An axis that it ignores is None."""
+        return {
+            "dataset": self.dataset.name,
+            "model": self.model.name,
+            "mode": self.mode.name,
+            "attack": self.attack.name,
+            "h": getattr(self.attack, "h", getattr(self.mode, "h", None)),
+            "norm": getattr(self.attack, "norm", None),
+            "seed": self.seed,
+        }
+
+    def label(self) -> str:
+        return "-".join(
+            f"{axis}{value}" if isinstance(value, int) else value
+            for axis, value in self.axes().items()
+            if value is not None
+        )
+
+    def folder_name(self) -> str:
+        """The same on every run, and different for any other settings."""
+        return f"{self.label()}-{digest(self.settings())[:8]}"

@@ -1,0 +1,83 @@
+"""The `model` group."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from pydantic import Field, PositiveInt
+
+from pcbench.errors import InvalidCellError
+from pcbench.sweep.components.base import ModelSettings, Trait
+
+if TYPE_CHECKING:
+    from pcbench.data.dataset import Dataset
+    from pcbench.model import Model
+
+DEFAULT_DEPTH = 3
+MAX_PARAMETERS = 500_000_000
+
+
+class Rat(ModelSettings):
+    provides: ClassVar = frozenset({Trait.LIKELIHOOD})
+    default_lr: ClassVar = 0.1
+
+    depth: PositiveInt | None
+    repetitions: PositiveInt
+    leaves: PositiveInt
+    sums: PositiveInt
+    min_variance: float = Field(ge=1e-4)  # smaller ones lose digits in float32
+
+    def resolve(self, data: Dataset) -> Self:
+        deepest = max(1, (data.variables - 1).bit_length())  # 2^(depth − 1) < variables
+        depth = self.depth or min(DEFAULT_DEPTH, deepest)
+        if depth > deepest:
+            raise InvalidCellError(
+                f"model.depth={depth} is too deep for {data.variables} features. "
+                f"Set model.depth to {deepest} or less."
+            )
+        weights = self.repetitions * (
+            self.leaves * data.variables
+            + max(self.leaves, self.sums) ** 2 * (self.sums * (2**depth - 2) + data.classes)
+        )
+        if weights > MAX_PARAMETERS:
+            raise InvalidCellError(
+                f"This circuit could have {weights:,} parameters; the limit is {MAX_PARAMETERS:,}. "
+                "Lower model.repetitions, model.leaves or model.sums."
+            )
+        return self.model_copy(update={"depth": depth})
+
+    def build(self, data: Dataset, seed: int) -> Model:
+        import torch
+
+        from pcbench.circuits.rat import RatSpn
+        from pcbench.circuits.region_graph import random_leaf_scopes
+
+        assert self.depth is not None, "resolve first"
+        circuit = RatSpn(
+            data.variables,
+            random_leaf_scopes(data.variables, self.depth, self.repetitions, seed),
+            self.depth,
+            self.leaves,
+            self.sums,
+            data.classes,
+            None if data.binary else self.min_variance,
+        )
+        circuit.leaves.initialise(torch.from_numpy(data.train.x))
+        return circuit
+
+    def baseline(self) -> ModelSettings:
+        return MatchedMlp.model_validate(self.model_dump(by_alias=True))
+
+
+class MatchedMlp(Rat):
+    """The MLP with the depth and parameter count of the circuit that these settings describe."""
+
+    provides: ClassVar = frozenset()
+    default_lr: ClassVar = 0.001
+
+    def build(self, data: Dataset, seed: int) -> Model:
+        from pcbench.baselines.mlp import Mlp
+
+        assert self.depth is not None, "resolve first"
+        parameters = super().build(data, seed).count_parameters()
+        return Mlp.matching(data.variables, data.classes, self.depth, parameters)

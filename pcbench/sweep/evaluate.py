@@ -1,0 +1,76 @@
+"""A cell's metrics and adversarial examples: from the store, or else measured now."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import torch
+
+from pcbench.circuits.circuit import Circuit
+from pcbench.data.dataset import Dataset
+from pcbench.model_file import load_model
+from pcbench.sweep.cell import Cell
+from pcbench.sweep.components.modes import GENERATIVE
+from pcbench.sweep.fingerprint import code_fingerprint, library_versions
+from pcbench.sweep.measure import clean_metrics, mean_log_likelihood
+from pcbench.sweep.store import Entry, Store
+from pcbench.sweep.train import MODEL_FILE, trained_model
+from pcbench.training.fit import Epoch, make_trainer
+
+OUTCOME_FILE = "outcome.json"
+SAMPLES_FILE = "samples.npz"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: Entry
+    result: Entry
+
+
+def evaluate(
+    cell: Cell, data: Dataset, store: Store, on_epoch: Callable[[str, Epoch], None]
+) -> Evaluation:
+    """`on_epoch` gets the mode's name with each epoch, since a transfer may train two models."""
+    model_entry = trained_model(cell, data, store, partial(on_epoch, cell.mode.name))
+    source = None
+    if cell.attack.transfers and cell.mode != GENERATIVE:
+        generative = cell.model_copy(update={"mode": GENERATIVE})
+        source = evaluate(generative, data, store, on_epoch).result
+
+    def measure(folder: Path) -> None:
+        device = make_trainer(dict(cell.trainer)).strategy.root_device
+        model = load_model(model_entry.folder / MODEL_FILE).to(device)
+        torch.manual_seed(cell.seed)
+        metrics = clean_metrics(model, data.test)
+        outcome = cell.attack.run(model, data, cell.seed)
+        metrics |= outcome.metrics
+        samples = dict(outcome.samples)
+        if cell.attack.transfers:
+            samples["x_transfer"] = _found_points(source) if source else samples["x_adv"]
+            metrics["transfer/ll"] = mean_log_likelihood(
+                cast(Circuit, model), samples["x_transfer"]
+            )
+        if samples:
+            np.savez_compressed(folder / SAMPLES_FILE, allow_pickle=False, **samples)
+        content = {"metrics": metrics, "warnings": outcome.warnings, "device": device.type}
+        (folder / OUTCOME_FILE).write_text(json.dumps(content, indent=2))
+
+    identity = {
+        "model": model_entry.checksums[MODEL_FILE],
+        "data": data.checksum,
+        "attack": cell.settings()["attack"],
+        "seed": cell.seed,
+        "transfer": source.checksums[SAMPLES_FILE] if source else None,
+        "code": code_fingerprint([__name__, type(cell.attack).__module__]),
+        "libraries": library_versions("adversarial-robustness-toolbox", "numpy", "torch"),
+    }
+    return Evaluation(model_entry, store.obtain("results", identity, measure))
+
+
+def _found_points(result: Entry) -> np.ndarray:
+    with np.load(result.folder / SAMPLES_FILE) as samples:
+        return np.asarray(samples["x_adv"])

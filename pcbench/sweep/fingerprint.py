@@ -1,0 +1,66 @@
+"""Hashes of settings and of code: what makes a stored model or result reusable."""
+
+import ast
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.metadata import version
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def code_fingerprint(modules: Iterable[str]) -> str:
+    """A hash of these modules and of all that they import, however deep or late, from their own
+    top-level packages. Comments and layout do not count."""
+    pending = list(modules)
+    packages = {module.partition(".")[0] for module in pending}
+    hashes: dict[str, str] = {}
+    while pending:
+        module = pending.pop()
+        if module in hashes or module.partition(".")[0] not in packages:
+            continue
+        hashes[module], imports = _read(module)
+        pending += imports
+    return digest(hashes)
+
+
+@cache
+def library_versions(*distributions: str) -> dict[str, str]:
+    return {name: version(name) for name in distributions}
+
+
+@cache  # a process keeps running the code that it started with, whatever is edited meanwhile
+def _read(module: str) -> tuple[str, list[str]]:
+    path = _source_file(module)
+    if path is None:  # a name imported from a module, not a module
+        return "", []
+    tree = ast.parse(path.read_bytes())
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    return digest(ast.unparse(tree)), [module.rpartition(".")[0], *_imports(tree, package)]
+
+
+def _imports(tree: ast.Module, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            yield source
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+
+
+def _source_file(module: str) -> Path | None:
+    """Find a module's file without importing anything."""
+    top, *rest = module.split(".")
+    spec = find_spec(top)
+    for name in rest:
+        if spec is None or not spec.submodule_search_locations:
+            return None
+        spec = PathFinder.find_spec(name, list(spec.submodule_search_locations))
+    return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None

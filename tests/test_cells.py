@@ -1,0 +1,128 @@
+"""What a cell reuses, and what makes it start afresh."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import pcbench
+from pcbench.data import sources
+from pcbench.data.dataset import Split
+from tests.commands import ROOT, TINY, records_in, run, run_cell
+
+
+def reused(record):
+    return record.provenance["model_reused"], record.provenance["result_reused"]
+
+
+def repeatable(record):
+    return {name: value for name, value in record.metrics.items() if name != "attack/seconds"}
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "mode=robust attack=random attack.samples=40",
+        "model=einet mode=regularized attack=greedy",
+        "dataset=wdbc optimizer=full_em attack=fgm",
+        "dataset=wdbc mode=baseline attack=fgm attack.samples=30",
+    ],
+)
+def test_the_same_seed_gives_the_same_metrics(tmp_path, cell):
+    first = run_cell(tmp_path / "a", f"{cell} seed=0")
+    other = run_cell(tmp_path / "b", f"{cell} seed=1")
+    again = run_cell(tmp_path / "b", f"{cell} seed=0")
+    assert reused(again) == (False, False)
+    assert repeatable(first) == repeatable(again)
+    assert first.provenance["valid_loss"] == again.provenance["valid_loss"]
+    assert first.provenance["valid_loss"] != other.provenance["valid_loss"]
+
+
+def test_settings_invalidate_exactly_what_depends_on_them(tmp_path):
+    cell = "mode=regularized attack=greedy attack.samples=20"
+    run_cell(tmp_path, cell)
+    for change in ["", "eps=9 norm=linf", "trainer.enable_progress_bar=true", "paths.data=other"]:
+        assert reused(run_cell(tmp_path, f"{cell} {change}")) == (True, True), change
+    for change in ["attack.h=2", "attack.samples=21", "attack=random"]:
+        assert reused(run_cell(tmp_path, f"{cell} {change}")) == (True, False), change
+    for change in [
+        "h=2",
+        "mode.lam=2",
+        "seed=1",
+        "model.sums=2",
+        "optimizer.lr=0.01",
+        "optimizer.batch_size=50",
+        "trainer.max_epochs=1",
+        "dataset.split_seed=1",
+    ]:
+        assert reused(run_cell(tmp_path, f"{cell} {change}")) == (False, False), change
+
+
+def test_the_test_split_changes_the_key_but_not_the_weights(tmp_path, monkeypatch):
+    def weights(record):
+        return pcbench.load(tmp_path / record.model_path).state_dict()
+
+    first = run_cell(tmp_path, "dataset=wdbc")
+    data = sources.load_wdbc(0)
+    altered = replace(data, test=Split(-data.test.x, data.test.y))
+    monkeypatch.setattr(sources, "load_wdbc", lambda seed: altered)
+    second = run_cell(tmp_path, "dataset=wdbc")
+    assert reused(second) == (False, False)
+    assert second.metrics["clean/ll"] != first.metrics["clean/ll"]
+    torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=0)
+
+
+def test_edited_code_invalidates_what_it_computes(tmp_path):
+    for name in ("pcbench", "conf"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    script = shutil.copy(ROOT / "run.py", tmp_path)
+
+    def reuse_after_editing(file, addition):
+        with (tmp_path / "pcbench" / file).open("a") as source:
+            source.write(addition)
+        done = run(tmp_path, f"dataset=wdbc attack=fgm {TINY} hydra.run.dir=out", script)
+        assert done.returncode == 0, done.stderr
+        provenance = records_in(tmp_path)[tmp_path / "out"]["provenance"]
+        return provenance["model_reused"], provenance["result_reused"]
+
+    assert reuse_after_editing("cli.py", "") == (False, False)
+    assert reuse_after_editing("circuits/sums.py", "# a comment\n") == (True, True)
+    assert reuse_after_editing("attacks/art.py", "BATCH_SIZE = 7\n") == (True, False)
+    assert reuse_after_editing("circuits/sums.py", "WEIGHT_FLOOR = 1e-3\n") == (False, False)
+
+
+def test_transfer_trains_the_generative_model_when_it_is_not_in_the_grid(tmp_path):
+    robust = run_cell(tmp_path, "mode=robust attack=greedy h=2")
+    generative = run_cell(tmp_path, "mode=generative attack=greedy h=2")
+    assert reused(generative) == (True, True)
+    assert generative.metrics["transfer/ll"] == generative.metrics["attacked/ll"]
+    points = np.load(tmp_path / generative.samples_path)["x_adv"]
+    score = pcbench.load(tmp_path / robust.model_path).log_prob(points).mean().item()
+    assert robust.metrics["transfer/ll"] == pytest.approx(score)
+
+
+def test_a_budget_of_zero_is_the_generative_mode(tmp_path):
+    robust = run_cell(tmp_path, "mode=robust attack=greedy h=0").metrics
+    assert robust["attacked/ll"] == robust["clean/ll"] == run_cell(tmp_path, "").metrics["clean/ll"]
+
+
+def test_the_baseline_matches_the_circuit(tmp_path):
+    sizes = "trainer.max_epochs=1 dataset=wdbc model.depth=2"
+    circuit = run_cell(tmp_path, "mode=discriminative", sizes)
+    baseline = run_cell(tmp_path, "mode=baseline", sizes)
+    parameters = circuit.metrics["model/parameters"]
+    assert baseline.metrics["model/parameters"] == pytest.approx(parameters, rel=0.005)
+    assert pcbench.load(tmp_path / baseline.model_path).depth == 2
+    assert "clean/ll" not in baseline.metrics
+    assert "before it converged" in baseline.warnings[0]
+
+
+def test_a_stored_model_takes_raw_rows_and_names_its_classes(tmp_path):
+    from sklearn.datasets import load_breast_cancer
+
+    record = run_cell(tmp_path, "dataset=wdbc mode=discriminative trainer.max_epochs=10")
+    model, raw = pcbench.load(tmp_path / record.model_path), load_breast_cancer()
+    predicted = model(model.preprocessing.transform(raw.data)).argmax(1).numpy()
+    assert (np.array(model.class_names)[predicted] == raw.target_names[raw.target]).mean() > 0.9

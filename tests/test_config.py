@@ -1,0 +1,100 @@
+"""Bad input gets one clear message, a non-zero exit and no traceback, without loading torch."""
+
+import itertools
+
+import pytest
+
+from pcbench.errors import InvalidCellError
+from tests.commands import job_for, load_data, options, records_in, run
+
+OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("dataset=plant", "no dataset named 'plant'. Did you mean plants?"),
+        ("-m model=rat,spn", "no model named 'spn'"),
+        ("datset=plants", "no setting datset. Did you mean dataset?"),
+        ("model.dept=2", "no setting model.dept. Did you mean model.depth?"),
+        ("+model.dept=2", "no setting model.dept. Did you mean model.depth?"),
+        ("-m +sead=1,2", "no setting sead. Did you mean seed?"),
+        ("trainer.max_epoch=2", "Did you mean trainer.max_epochs?"),
+        ("h=-1", "h=-1 is not valid"),
+        ("-m attack=greedy h=1,-3", "h=-3 is not valid"),
+        ("attack=greedy attack.h=1.5", "attack.h=1.5 is not valid"),
+        ("norm=l1", "'l2' or 'linf'"),
+        ("eps=nan", "eps=nan is not valid"),
+        ("model.leaves=0", "model.leaves=0 is not valid"),
+        ("trainer.devices=2", "trainer.devices=2 is not valid"),
+        ("h=1,3", "Add -m"),
+        ("plants", "Write key=value"),
+        ("dataset=wdbc attack=greedy", "attack=greedy needs binary features"),
+        ("-m dataset=wdbc attack=greedy,random h=1,3", "No cell of this grid is valid"),
+        ("dataset=nltcs mode=discriminative", "needs class labels"),
+        ("mode=baseline attack=greedy", "the network of mode=baseline does not have"),
+        ("model=einet mode=discriminative", "Set optimizer=adam"),
+        ("dataset=wdbc model.depth=6", "Set model.depth to 5 or less"),
+        ("model.sums=5000", "the limit is"),
+        (f"dataset=nltcs {OFFLINE}", "no connection"),
+        (f"-m dataset=nltcs attack=greedy h=1,2,3 {OFFLINE}", "set paths.data or PCBENCH_DATA"),
+    ],
+)
+def test_bad_input(tmp_path, arguments, message):
+    done = run(tmp_path, arguments, python_options=["-X", "importtime"])
+    shown = "\n".join(line for line in done.stderr.splitlines() if "import time:" not in line)
+    assert done.returncode == 1
+    assert shown.startswith("error: ")
+    assert shown.count(message) == 1, shown
+    assert "Traceback" not in shown
+    assert " torch\n" not in done.stderr
+    assert all(record["status"] == "failed" for record in records_in(tmp_path).values())
+
+
+def test_help_lists_the_groups_without_loading_torch(tmp_path):
+    done = run(tmp_path, "--help", python_options=["-X", "importtime"])
+    assert done.returncode == 0
+    assert "bnetflix" in done.stdout
+    assert " torch\n" not in done.stderr
+
+
+@pytest.mark.parametrize("group", ["dataset", "model", "mode", "attack", "optimizer"])
+def test_every_option_composes_under_its_own_name(group):
+    for name in options(group):
+        assert getattr(job_for(f"{group}={name}").cell, group).name == name
+
+
+def test_valid_pairings():
+    valid = set()
+    grid = itertools.product(["nltcs", "wdbc"], options("mode"), ["greedy", "fgm"])
+    for dataset, mode, attack in grid:
+        try:
+            job_for(f"dataset={dataset} mode={mode} attack={attack}").cell.check()
+        except InvalidCellError:
+            continue
+        valid.add((dataset, mode, attack))
+    assert valid == {
+        *(("nltcs", mode, "greedy") for mode in ("generative", "robust", "regularized")),
+        *(("wdbc", mode, "fgm") for mode in ("generative", "discriminative", "baseline")),
+    }
+
+
+def test_einet_is_rat_with_online_em_unless_told_otherwise():
+    cell = job_for("model=einet").cell
+    assert (cell.optimizer.name, cell.optimizer.lr, cell.optimizer.batch_size) == (
+        "online_em",
+        0.05,
+        100,
+    )
+    assert job_for("model=einet optimizer=adam").cell.optimizer.name == "adam"
+
+
+def test_training_and_attack_budgets_can_differ():
+    cell = job_for("mode=robust attack=greedy h=2 attack.h=5").cell
+    assert (cell.mode.h, cell.attack.h, cell.axes()["h"]) == (2, 5, 5)
+    assert job_for("mode.h=3 mode.lam=2").cell == job_for("").cell
+
+
+@pytest.mark.real_data
+def test_the_default_depth_shrinks_to_fit_four_features():
+    assert job_for("dataset=authent").cell.resolve(load_data("dataset=authent")).model.depth == 2
