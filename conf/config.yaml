@@ -28,8 +28,8 @@ attack:
 # An epoch improves if its validation loss beats the best so far by more than min_delta.
 stopping:
   min_delta: 0.005
-  halve_after: 2 # epochs without improvement
-  stop_after: 6
+  halve_after: 1 # epochs without improvement
+  stop_after: 4
 
 paths:
   data: ${oc.env:PCBENCH_DATA,null} # searched first, never written to

@@ -97,7 +97,8 @@ class Leaves(Layer):
         table = functional.pad(torch.stack([column.T for column in columns]), (0, 0, 0, 1))
         starts = torch.arange(len(columns), device=table.device) * (self.variables + 1)
         index = (self.slots[:, None] + starts[:, None]).flatten(1)
-        return table.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
+        gathered = table.flatten(0, 1).index_select(0, index.flatten())
+        return gathered.view(*index.shape, table.shape[2])
 
     def _random_rows(self, x: Tensor) -> Tensor:
         """For each unit, one random row's values on its scope: (regions, units, width)."""
