@@ -8,7 +8,7 @@ import pytest
 
 import pcbench
 from pcbench.report.cli import main as report
-from tests.commands import TINY, records_in, run
+from tests.commands import ROOT, TINY, records_in, run
 from tests.wandb_files import read_run
 
 HAMMING = f"-m model=rat,einet mode=generative,robust,regularized attack=greedy,random h=1,3 {TINY}"
@@ -140,7 +140,8 @@ def test_a_nan_fails_its_cell_and_the_sweep_but_not_the_others(tmp_path):
 def test_invalid_and_repeated_cells_are_left_out(tmp_path):
     done = run(tmp_path, f"-m dataset=wdbc attack=none,greedy h=1,2 {TINY} hydra.sweep.dir=out")
     assert done.returncode == 0
-    assert "Skipping 2 cells: attack=greedy needs binary features" in done.stdout
+    assert "Skipping 2 cells" in done.stdout
+    assert "attack=greedy needs binary features" in done.stdout
     assert "Merged 1 cell" in done.stdout
     assert len(records_in(tmp_path / "out")) == 1
 
@@ -148,3 +149,14 @@ def test_invalid_and_repeated_cells_are_left_out(tmp_path):
 def test_a_single_run_leaves_its_record_in_the_run_folder(tmp_path):
     assert run(tmp_path, f"dataset=digits attack=fgm {TINY} hydra.run.dir=one").returncode == 0
     assert list(records_in(tmp_path)) == [tmp_path / "one"]
+
+
+def test_the_demo_and_the_python_example_that_follows_it(tmp_path, monkeypatch, capsys):
+    assert run(tmp_path, f"experiment=demo {TINY}").returncode == 0
+    records = records_in(tmp_path / "multirun/demo")
+    assert len(records) == 14
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in (ROOT / "docs/python.md").read_text().split("```python\n")[1:]:
+        exec(block.partition("```")[0], names)
+    assert f"{names['record']['metrics']['attacked/ll']:.2f}"[:-1] in capsys.readouterr().out

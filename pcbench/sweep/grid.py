@@ -27,8 +27,10 @@ def run_grid(
     folder = config.hydra.sweep.dir  # resolved first, so that every job inherits the same one
     jobs = [parse_job(loader.load_sweep_config(config, list(point))) for point in grid]
     planned = plan(jobs)
+    if planned.dropped:
+        log.info("Skipping %s whose parts do not fit together:", _cells(planned.dropped.total()))
     for reason, count in planned.dropped.items():
-        log.info("Skipping %s: %s", _cells(count), reason)
+        log.info("%5d  %s", count, reason)
     if planned.merged:
         log.info(
             "Merged %s into others that differ only on an unused axis.", _cells(planned.merged)
