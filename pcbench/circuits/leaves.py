@@ -16,7 +16,9 @@ from pcbench.circuits.layer import Layer, Terms
 from pcbench.circuits.region_graph import Scope
 
 LOGIT_LIMIT = 16.0  # keeps every probability above 1e-7, so every log-likelihood is finite
-ROW_SHARE = 0.3  # how far a Bernoulli unit starts from the marginals, towards a training row
+# How far a Bernoulli unit starts from the marginals, towards a training row. More memorises the
+# row: 0.3 costs 20 nats on the validation split of bbc.
+ROW_SHARE = 0.05
 
 
 class Leaves(Layer):

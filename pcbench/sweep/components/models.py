@@ -19,7 +19,7 @@ MAX_PARAMETERS = 500_000_000
 
 class Rat(ModelSettings):
     provides: ClassVar = frozenset({Trait.LIKELIHOOD})
-    default_lr: ClassVar = 0.05
+    default_lr: ClassVar = 0.03
 
     depth: PositiveInt | None
     repetitions: PositiveInt
