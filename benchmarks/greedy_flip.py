@@ -16,7 +16,11 @@ FLIPS = 3
 def measure(dataset: str) -> str:
     cell, data = default_cell(f"dataset={dataset}", "model=rat")
     torch.manual_seed(0)
-    model = cast(Circuit, cell.model.build(data, seed=0)).eval().requires_grad_(False)
+    model = (
+        cast(Circuit, cell.model.build(cell.model.lay_out(data, seed=0), data))
+        .eval()
+        .requires_grad_(False)
+    )
     x = torch.from_numpy(data.valid.x[:ROWS])
     neighbours = (x[:, None] - torch.eye(data.variables)).abs().flatten(0, 1)
     tasks = {"forward": lambda: model.log_prob(x), "greedy": lambda: greedy(model, x, FLIPS)}

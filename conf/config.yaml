@@ -8,6 +8,7 @@ defaults:
   - trainer: default
   - launcher: local
   - experiment: null
+  - scale: laptop
   - override hydra/sweeper: cells
 
 h: 1 # the Hamming budget
@@ -18,12 +19,14 @@ seed: 0
 mode:
   h: ${h}
   lam: 1.0 # the weight of the robust term in mode=regularized
+  adversary: null # greedy or exact; null: exact where the model allows it
 
 attack:
   h: ${h}
   eps: ${eps}
   norm: ${norm}
   samples: null # null: every test row for a Hamming attack, else 1,000
+  query: 50 # the percentage of query variables in attack=evidence
 
 # An epoch improves if its validation loss beats the best so far by more than min_delta.
 stopping:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from pcbench.errors import PcbenchError
 
 if TYPE_CHECKING:
-    from pcbench.model import Model
+    from pcbench.attacks.worst_case import WorstCase
+    from pcbench.model import Model, Rows
 
-__all__ = ["PcbenchError", "load"]
+__all__ = ["PcbenchError", "load", "worst_case"]
 __version__ = "0.1.0"
 
 
@@ -19,3 +20,14 @@ def load(path: str | os.PathLike[str]) -> Model:
     from pcbench.model_file import load_model  # torch takes seconds to import
 
     return load_model(path)
+
+
+def worst_case(model: Model, x: Rows, h: int, steps: int = 4, branchings: int = 32) -> WorstCase:
+    """For each binary row of x, the least likely point within h flips, with a proven bound.
+
+    Exact for cutset networks and Chow-Liu trees. For other circuits, more Frank-Wolfe `steps`
+    and more `branchings` narrow the gap between `found` and `bound`.
+    """
+    from pcbench.attacks import worst_case as search
+
+    return search.worst_case(model, x, h, steps, branchings)

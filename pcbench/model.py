@@ -35,6 +35,10 @@ class Model(nn.Module, ABC):
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
 
+    def log_prior(self) -> Tensor | float:
+        """A term that training adds to the log-likelihood of the whole training split."""
+        return 0.0
+
     def as_rows(self, x: Rows) -> Tensor:
         """Convert x to an (n, variables) tensor of this model's dtype, on its device."""
         rows = torch.as_tensor(x, dtype=next(self.parameters()).dtype, device=self.device)

@@ -2,8 +2,10 @@
 
 import json
 import math
+import shutil
 import uuid
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +13,7 @@ from pcbench.errors import StoredFileError
 
 FORMAT = 1
 RECORD_FILE = "result.json"
+LAST_GOOD_FILE = "result.previous.json"
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,10 @@ class Record:
         """Replace the folder's record atomically. JSON has no infinity, so that is written null."""
         metrics = {name: None if v == math.inf else v for name, v in self.metrics.items()}
         content = {"format": FORMAT, **asdict(self), "metrics": metrics}
-        draft = folder / f".{uuid.uuid4().hex}.tmp"
-        try:
-            draft.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
-            draft.replace(folder / RECORD_FILE)
-        finally:
-            draft.unlink(missing_ok=True)
+        current = folder / RECORD_FILE
+        if self.status == "failed" and _is_ok(current):
+            shutil.copyfile(current, folder / LAST_GOOD_FILE)
+        write_json(current, content)
 
     @classmethod
     def read(cls, path: Path) -> "Record":
@@ -54,3 +55,24 @@ class Record:
             raise StoredFileError(
                 f"{path} is damaged or is not a pcbench record. Rerun its sweep to write it again."
             ) from error
+
+
+def write_json(path: Path, content: object) -> None:
+    """Replace the file in one step, so that no reader meets half of it."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def _is_ok(path: Path) -> bool:
+    try:
+        return Record.read(path).status == "ok"
+    except (FileNotFoundError, StoredFileError):
+        return False

@@ -7,6 +7,9 @@ import torch
 from scipy.special import log_expit, logsumexp, softmax
 from scipy.stats import norm
 
+from pcbench.circuits.chow_liu import ROOT
+from pcbench.circuits.cutset import CutsetNetwork
+from pcbench.circuits.hclt import HiddenChowLiuTree
 from pcbench.circuits.leaves import LOGIT_LIMIT, BernoulliLeaves
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
@@ -28,6 +31,47 @@ def random_rat(seed, variables=None, classes=None, gaussian=False, spread=1.5):
         for name, parameter in model.named_parameters():
             parameter.normal_(0, min(spread, 3) if gaussian and "leaves" in name else spread)
     return model.eval().requires_grad_(False)
+
+
+def random_tree(random, variables, among):
+    parents = [ROOT] * variables
+    order = random.permutation(among).tolist()
+    for place, node in enumerate(order[1:], 1):
+        parents[node] = order[random.integers(place)]
+    return parents
+
+
+def random_hclt(seed, variables=None, spread=1.5):
+    random = np.random.default_rng(seed)
+    variables = variables or int(random.integers(2, 8))
+    parents = random_tree(random, variables, range(variables))
+    return _randomised(HiddenChowLiuTree(parents, int(random.integers(1, 4))), seed, spread)
+
+
+def random_cnet(seed, variables=None, spread=1.5):
+    """Some seeds give a single Chow-Liu tree, and some cut on every variable."""
+    random = np.random.default_rng(seed)
+    variables = variables or int(random.integers(2, 8))
+
+    def leaves(path, left):
+        if not left or len(path) == 4 or random.random() < 0.25:
+            return [(path, random_tree(random, variables, left))]
+        cut = int(random.choice(left))
+        rest = [variable for variable in left if variable != cut]
+        return leaves([*path, (cut, 0)], rest) + leaves([*path, (cut, 1)], rest)
+
+    paths, parents = zip(*leaves([], list(range(variables))), strict=True)
+    return _randomised(CutsetNetwork(paths, parents), seed, spread)
+
+
+FAMILIES = [random_rat, random_hclt, random_cnet]
+
+
+def _randomised(model, seed, spread):
+    torch.manual_seed(seed)
+    for parameter in model.requires_grad_(False).parameters():
+        parameter.normal_(0, spread)
+    return model.eval()
 
 
 def all_states(variables, dtype=torch.float64):

@@ -10,6 +10,8 @@ import torch
 import pcbench
 from pcbench.data import sources
 from pcbench.data.dataset import Split
+from pcbench.record import Record
+from pcbench.sweep import fingerprint
 from tests.commands import ROOT, TINY, records_in, run, run_cell
 
 
@@ -91,6 +93,28 @@ def test_edited_code_invalidates_what_it_computes(tmp_path):
     assert reuse_after_editing("circuits/sums.py", "# a comment\n") == (True, True)
     assert reuse_after_editing("attacks/art.py", "BATCH_SIZE = 7\n") == (True, False)
     assert reuse_after_editing("circuits/sums.py", "WEIGHT_FLOOR = 1e-3\n") == (False, False)
+
+
+def test_a_source_file_edited_after_the_start_is_refused(monkeypatch):
+    monkeypatch.setitem(fingerprint._MODIFIED_AT_START, ROOT / "pcbench/baselines/mlp.py", 0)
+    fingerprint._read.cache_clear()
+    with pytest.raises(pcbench.PcbenchError, match="changed after this command started"):
+        fingerprint.code_fingerprint(["pcbench.sweep.components.models"])
+
+
+def test_a_failed_rerun_keeps_the_good_record_aside(tmp_path, monkeypatch):
+    good = run_cell(tmp_path, "dataset=wdbc")
+    monkeypatch.setattr(sources, "load_wdbc", None)
+    for _ in range(2):
+        with pytest.raises(TypeError):
+            run_cell(tmp_path, "dataset=wdbc")
+    assert Record.read(tmp_path / "result.json").status == "failed"
+    assert Record.read(tmp_path / "result.previous.json") == good
+
+
+def test_a_sample_is_compared_with_its_own_clean_score(tmp_path):
+    metrics = run_cell(tmp_path, "attack=greedy h=0 attack.samples=10").metrics
+    assert metrics["attacked/ll"] == metrics["attack/clean_ll"] != metrics["clean/ll"]
 
 
 def test_transfer_trains_the_generative_model_when_it_is_not_in_the_grid(tmp_path):

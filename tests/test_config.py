@@ -27,6 +27,14 @@ OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
         ("eps=nan", "eps=nan is not valid"),
         ("model.leaves=0", "model.leaves=0 is not valid"),
         ("trainer.devices=2", "trainer.devices=2 is not valid"),
+        ("model=einet +trainer.accumulate_grad_batches=4", "no setting trainer.accumulate_grad"),
+        ("trainer.limit_val_batches=abc", "trainer.limit_val_batches=abc is not valid"),
+        ("-m experiment=demo,robust-table-1", "one experiment per command"),
+        ("mode=robust mode.adversary=exact", "needs an exact search"),
+        ("model=cnet mode=discriminative", "needs class outputs"),
+        ("model=hclt mode=baseline", "no matched baseline"),
+        ("dataset=wdbc model=clt", "model=clt needs binary features"),
+        ("dataset=nltcs attack=completion", "needs images"),
         ("h=1,3", "Add -m"),
         ("plants", "Write key=value"),
         ("dataset=wdbc attack=greedy", "attack=greedy needs binary features"),
@@ -87,6 +95,21 @@ def test_einet_is_rat_with_online_em_unless_told_otherwise():
         100,
     )
     assert job_for("model=einet optimizer=adam").cell.optimizer.name == "adam"
+
+
+def test_the_baseline_of_an_einet_trains_by_gradient():
+    job_for("model=einet mode=baseline").cell.check()
+
+
+@pytest.mark.parametrize(
+    ("model", "adversary"), [("clt", "exact"), ("cnet", "exact"), ("hclt", "greedy")]
+)
+def test_robust_training_uses_the_strongest_adversary_unless_told_otherwise(model, adversary):
+    def chosen(arguments):
+        cell = job_for(f"model={model} mode=regularized {arguments}").cell
+        return cell.resolve(load_data("")).mode.adversary
+
+    assert (chosen(""), chosen("mode.adversary=greedy")) == (adversary, "greedy")
 
 
 def test_training_and_attack_budgets_can_differ():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pcbench.data.dataset import labelled_dataset, split_indices
-from pcbench.data.files import DataFolders, read_published
+from pcbench.data.files import DataFolders, read_published, read_published_bytes
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.data.sources import load_digits, load_tabular
 from pcbench.errors import DataError
@@ -29,6 +29,7 @@ def server(tmp_path):
     site = tmp_path / "site"
     site.mkdir()
     (site / "a.data").write_bytes(TEXT.encode())
+    (site / "a.data.gz").write_bytes(gzip.compress(TEXT.encode()))
     (site / "wrong.data").write_bytes(b"<html>Please log in</html>")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as httpd:
         threading.Thread(target=httpd.serve_forever, args=(0.01,)).start()
@@ -41,6 +42,11 @@ def test_a_download_shows_progress_and_goes_to_the_cache_once(folders, server, c
     assert "B/s" in capsys.readouterr().err
     assert read_published("set/a.data", NO_SERVER, SHA256, folders) == TEXT
     assert not list(folders.data.iterdir())
+
+
+def test_a_compressed_download_is_checked_by_its_content(folders, server):
+    for url in (f"{server}/a.data.gz", NO_SERVER):
+        assert read_published_bytes("a.data", url, SHA256, folders) == TEXT.encode()
 
 
 @pytest.mark.parametrize(("file", "cause"), [("wrong.data", "wrong checksum"), ("absent", "404")])

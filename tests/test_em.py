@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +8,7 @@ from torch.testing import assert_close
 
 from pcbench.circuits.em import ExpectationMaximisation
 from pcbench.circuits.rat import RatSpn
-from tests.circuits import SEEDS, random_rat, with_missing
+from tests.circuits import FAMILIES, SEEDS, random_rat, with_missing
 
 
 def run_epoch(model, em, x, y=None, batches=1):
@@ -17,11 +19,11 @@ def run_epoch(model, em, x, y=None, batches=1):
     return model.log_prob(x, y).mean().item()
 
 
-@pytest.mark.parametrize("gaussian", [False, True])
+@pytest.mark.parametrize("family", [*FAMILIES, partial(random_rat, gaussian=True)])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_full_em_never_lowers_the_likelihood(seed, gaussian):
-    model = random_rat(seed, gaussian=gaussian).double()
-    x = random_rat(seed + 100, model.variables, gaussian=gaussian).double().sample(90)
+def test_full_em_never_lowers_the_likelihood(seed, family):
+    model = family(seed).double()
+    x = family(seed + 100, model.variables).double().sample(90)
     x[:, 0] = 1  # a constant column drives the leaves against their limits
     x = with_missing(x, 0.2 * (seed % 2))
     y = torch.randint(model.classes, (90,)) if seed % 3 else None

@@ -1,24 +1,26 @@
 """CUDA against the CPU. These need only torch and Lightning."""
 
 from copy import deepcopy
+from functools import partial
 
 import pytest
 import torch
 from torch.testing import assert_close
 
+import pcbench
 from pcbench.attacks.hamming import greedy, worst_random_neighbour
 from pcbench.circuits.em import ExpectationMaximisation
 from pcbench.data.dataset import Split
 from pcbench.training.fit import fit
 from pcbench.training.modes import Regularized, Schedule
-from tests.circuits import random_rat, with_missing
+from tests.circuits import FAMILIES, random_rat, with_missing
 
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize("gaussian", [False, True])
-def test_queries(gaussian):
-    cpu = random_rat(0, variables=50, gaussian=gaussian)
+@pytest.mark.parametrize("family", [*FAMILIES, partial(random_rat, gaussian=True)])
+def test_queries(family):
+    cpu = family(0, variables=50)
     gpu = deepcopy(cpu).cuda()
     x = with_missing(cpu.sample(300))
     assert_close(gpu(x).cpu(), cpu(x), rtol=1e-5, atol=1e-4)
@@ -27,11 +29,14 @@ def test_queries(gaussian):
     assert_close(gpu.sample(50_000).mean(0).cpu(), mean, rtol=0, atol=0.1)
 
 
-def test_hamming_attacks():
-    cpu = random_rat(0, variables=50).double()
+@pytest.mark.parametrize("family", FAMILIES)
+def test_hamming_attacks(family):
+    cpu = family(0, variables=50).double()
     gpu = deepcopy(cpu).cuda()
     x = cpu.sample(100)
     assert_close(greedy(gpu, x.cuda(), 3).cpu(), greedy(cpu, x, 3))
+    worst = pcbench.worst_case(gpu, x, 3)
+    assert_close(worst.bound.cpu(), pcbench.worst_case(cpu, x, 3).bound, rtol=0, atol=1e-3)
     found = [
         worst_random_neighbour(m, x.to(m.device), 3, 20, torch.Generator().manual_seed(0)).cpu()
         for m in (cpu, gpu)

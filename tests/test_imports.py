@@ -15,7 +15,7 @@ HEAVY = {"hydra", "omegaconf", "pydantic", "wandb", "art", "sklearn"}
         ("pcbench.report.cli", {"torch", *HEAVY}),
         (
             "pcbench.model_file, pcbench.circuits.rat, pcbench.circuits.em, "
-            "pcbench.attacks.hamming, pcbench.attacks.norm_bounded",
+            "pcbench.attacks.worst_case, pcbench.attacks.norm_bounded",
             {"pytorch_lightning", "pcbench.training", "pcbench.sweep", *HEAVY},
         ),
     ],

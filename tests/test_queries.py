@@ -1,5 +1,7 @@
 """Every query against enumeration, and the fast path against the float64 reference."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from pcbench.circuits import blocks
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
 from tests.circuits import (
+    FAMILIES,
     SEEDS,
     agreeing,
     all_states,
@@ -19,9 +22,10 @@ from tests.circuits import (
 )
 
 
-@pytest.fixture(params=SEEDS)
+@pytest.fixture(params=list(product(FAMILIES, SEEDS)), ids=lambda p: f"{p[0].__name__}-{p[1]}")
 def model(request):
-    return random_rat(request.param).double()
+    family, seed = request.param
+    return family(seed).double()
 
 
 @pytest.fixture
@@ -46,9 +50,9 @@ def test_conditionals(model, states):
     assert_close(model.conditional_log_prob(states, query).exp(), p / evidence)
 
 
-@pytest.mark.parametrize("labelled", [False, True])
-def test_flip_scores(model, states, labelled):
-    x = with_missing(states, 0.15)
+@pytest.mark.parametrize(("labelled", "missing"), [(False, 0), (False, 0.3), (True, 0.15)])
+def test_flip_scores(model, states, labelled, missing):
+    x = with_missing(states, missing)
     y = torch.randint(model.classes, (len(x),)) if labelled else None
     expected = [model.log_prob((x - bit).abs(), y) for bit in torch.eye(model.variables)]
     assert_close(model.flip_log_ratios(x, y), (torch.stack(expected) - model.log_prob(x, y)).T)

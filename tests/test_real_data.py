@@ -47,5 +47,24 @@ def test_scikit_learns_wdbc_is_the_published_table():
     assert (table[:, -1] == 2 - bundled.target).all()
 
 
+def test_binary_mnist():
+    data = load_data("dataset=binary_mnist")
+    assert [len(split.x) for split in (data.train, data.valid, data.test)] == [54000, 6000, 10000]
+    assert data.test.y[:5].tolist() == [7, 2, 1, 0, 4]
+    assert data.test.x.mean() == pytest.approx(0.134, abs=0.001)
+
+
+def test_a_cutset_network_reproduces_the_robust_papers_table_2_on_dna(tmp_path):
+    metrics = run_cell(tmp_path, "dataset=dna model=cnet attack=greedy h=3", sizes="").metrics
+    assert metrics["clean/ll"] == pytest.approx(-87.60, rel=0.01)
+    assert metrics["attacked/ll"] == pytest.approx(-109.12, rel=0.01)
+
+
+def test_a_robust_circuit_beats_the_uniform_distribution_on_nltcs(tmp_path):
+    cell = "dataset=nltcs mode=robust attack=worst_case h=3 attack.samples=500"
+    metrics = run_cell(tmp_path, cell, sizes="trainer.max_epochs=3").metrics
+    assert metrics["certified/ll"] >= -10.9
+
+
 def test_default_settings_reach_the_published_likelihood_on_nltcs(tmp_path):
     assert run_cell(tmp_path, "dataset=nltcs", sizes="").metrics["clean/ll"] >= -6.05

@@ -1,3 +1,13 @@
+# @package _global_
 # Maximise log p(y | x) of the neural network matched to the chosen circuit.
-_target_: pcbench.sweep.components.modes.Baseline
-name: baseline
+defaults:
+  - override /optimizer: adam
+
+mode:
+  _target_: pcbench.sweep.components.modes.Baseline
+  name: baseline
+
+# Its steps are far smaller than a circuit's, so it needs longer to show progress.
+stopping:
+  halve_after: 10
+  stop_after: 30

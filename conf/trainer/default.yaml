@@ -1,8 +1,11 @@
-# Arguments of Lightning's Trainer. Add any other with a plus: +trainer.max_time=00:01:00:00
+# Arguments of Lightning's Trainer.
 max_epochs: 1000
+min_epochs: null
+max_steps: null
+max_time: null # DD:HH:MM:SS
+limit_train_batches: null
+limit_val_batches: null
 accelerator: auto
 devices: 1
 deterministic: warn
-limit_train_batches: null
-limit_val_batches: null
 enable_progress_bar: false

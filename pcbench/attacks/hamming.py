@@ -1,25 +1,53 @@
 """Searches for an unlikely point within h bit flips. Missing bits stay missing."""
 
+from collections.abc import Callable
 from math import comb
 
 import torch
 from torch import Tensor
 
 from pcbench.circuits.circuit import Circuit
+from pcbench.circuits.cutset import CutsetNetwork
 from pcbench.model import frozen
 
 ROWS_PER_DRAW = 64
 
 
-@torch.no_grad()
-def greedy(model: Circuit, x: Tensor, h: int, y: Tensor | None = None) -> Tensor:
-    """Up to h times, flip the bit that lowers `model.log_prob(x, y)` most, if any lowers it."""
-    found = x.clone()
+def greedy(
+    model: Circuit, x: Tensor, h: int, y: Tensor | None = None, allowed: Tensor | None = None
+) -> Tensor:
+    """Up to h times, flip the allowed bit that lowers `model.log_prob(x, y)` most, if any does."""
     with frozen(model):
-        for _ in range(min(h, x.shape[1])):
-            change, bit = model.flip_log_ratios(found, y).min(1, keepdim=True)
-            value = found.gather(1, bit)
-            found.scatter_(1, bit, torch.where(change < 0, 1 - value, value))
+        return _descend(lambda rows: model.flip_log_ratios(rows, y), x, h, allowed)
+
+
+def exact(model: Circuit, x: Tensor, h: int, y: Tensor | None = None) -> Tensor:
+    """The true worst points of a cutset network, which has no classes."""
+    assert isinstance(model, CutsetNetwork)
+    with frozen(model):
+        return model.worst_points(x, h)
+
+
+def greedy_on_evidence(model: Circuit, x: Tensor, h: int, query: Tensor) -> Tensor:
+    """Lower log p(query bits | the others) = log p(all) − log p(the others), flipping those."""
+
+    def changes(rows: Tensor) -> Tensor:
+        evidence = rows.masked_fill(query, torch.nan)
+        return model.flip_log_ratios(rows) - model.flip_log_ratios(evidence)
+
+    with frozen(model):
+        return _descend(changes, x, h, ~query)
+
+
+def _descend(
+    changes: Callable[[Tensor], Tensor], x: Tensor, h: int, allowed: Tensor | None
+) -> Tensor:
+    found = x.detach().clone()
+    for _ in range(min(h, x.shape[1])):
+        options = changes(found) if allowed is None else changes(found).masked_fill(~allowed, 0)
+        change, bit = options.min(1, keepdim=True)
+        value = found.gather(1, bit)
+        found.scatter_(1, bit, torch.where(change < 0, 1 - value, value))
     return found
 
 

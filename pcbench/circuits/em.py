@@ -63,7 +63,7 @@ class ExpectationMaximisation(torch.optim.Optimizer):
 
     @torch.no_grad()
     def _update(self) -> None:
-        lr = self.param_groups[0]["lr"]
+        lr = self._newest_weight()
         for layer, gradients in self._gradients.items():
             flows = layer.unit_flows(gradients)
             new = flows + self.pseudocount
@@ -73,3 +73,30 @@ class ExpectationMaximisation(torch.optim.Optimizer):
             layer.maximise(gradients, step, self.pseudocount)
         self._batches = 0
         self._gradients = {}
+
+    def _newest_weight(self) -> float:
+        return float(self.param_groups[0]["lr"])
+
+
+class AveragedEm(ExpectationMaximisation):
+    """Updates after every batch, weighing all batches of an epoch alike; each new epoch forgets
+    the share `lr` of the past.
+
+    Without latent variables or an adversary, every epoch so ends on the closed-form estimate.
+    Against an adversary, the averaging stops best responses from oscillating.
+    """
+
+    def __init__(
+        self, model: nn.Module, lr: float, batches_per_epoch: int, batch_size: int = 1
+    ) -> None:
+        super().__init__(model, lr, batch_size=batch_size)
+        self.batches_per_epoch = batches_per_epoch
+        self._updates = 0
+        self._remembered = 0.0  # in batches
+
+    def _newest_weight(self) -> float:
+        if self._updates % self.batches_per_epoch == 0:
+            self._remembered *= 1 - super()._newest_weight()
+        self._updates += 1
+        self._remembered += 1
+        return 1 / self._remembered

@@ -34,14 +34,14 @@ class Layer(nn.Module, ABC):
         """Move each distribution's mean parameters by its `step` towards the M-step's."""
 
     def terms(self) -> Terms:
-        if self.training:
-            return self._counted or self.derive_terms()
-        if torch.is_grad_enabled() and any(p.requires_grad for p in self.parameters()):
-            return self.derive_terms()
-        return self.cached(self.derive_terms)
+        return self._counted if self.training and self._counted else self.reuse(self.derive_terms)
 
-    def cached(self, derive: Callable[[], Terms]) -> Terms:
-        """Reuse `derive()` until a parameter changes or the layer is told to train."""
+    def reuse(self, derive: Callable[[], Terms]) -> Terms:
+        """`derive()`, cached in eval mode until a parameter changes, unless gradients need it."""
+        if self.training or (
+            torch.is_grad_enabled() and any(p.requires_grad for p in self.parameters())
+        ):
+            return derive()
         stamp = [(p._version, p.data_ptr(), p.dtype, p.device) for p in self.parameters()]
         entry = self._cache.get(derive.__name__)
         if entry is None or entry[0] != stamp:

@@ -39,10 +39,6 @@ class Leaves(Layer):
         """Sufficient statistics, each shaped like x and zero where x is."""
 
     @abstractmethod
-    def check_support(self, x: Tensor) -> None:
-        """Raise ValueError unless every value is missing or one that the leaves can take."""
-
-    @abstractmethod
     def initialise(self, x: Tensor) -> None:
         """Start the units near rows of the training data."""
 
@@ -53,10 +49,6 @@ class Leaves(Layer):
     @abstractmethod
     def draw(self, region: Tensor, unit: Tensor, generator: torch.Generator | None) -> Tensor:
         """One sample from each of the given units: (*region.shape, width)."""
-
-    def point_estimate(self, means: Tensor) -> Tensor:
-        """The best guess at a variable, given its posterior mean."""
-        return means
 
     def forward(self, x: Tensor) -> Tensor:
         """Log values (regions, units, n) of rows x (n, variables), NaN being marginalised."""
@@ -117,10 +109,6 @@ class BernoulliLeaves(Leaves):
     def statistics(self, x: Tensor) -> Terms:
         return (x,)
 
-    def check_support(self, x: Tensor) -> None:
-        if not ((x == 0) | (x == 1) | x.isnan()).all():
-            raise ValueError("This circuit is over binary variables: use 0, 1 or NaN (missing).")
-
     @torch.no_grad()
     def initialise(self, x: Tensor) -> None:
         frequency = (x.nansum(0) + 1) / ((~x.isnan()).sum(0) + 2)
@@ -133,9 +121,6 @@ class BernoulliLeaves(Leaves):
 
     def means(self) -> Tensor:
         return self._limited_logits().sigmoid()
-
-    def point_estimate(self, means: Tensor) -> Tensor:
-        return (means > 0.5).to(means.dtype)
 
     def draw(self, region: Tensor, unit: Tensor, generator: torch.Generator | None) -> Tensor:
         return torch.bernoulli(self.means()[region, unit], generator=generator)
@@ -150,9 +135,13 @@ class BernoulliLeaves(Leaves):
 
     def flip_ratios(self, x: Tensor, flows: Tensor) -> Tensor:
         """p(x with bit i flipped) / p(x) as (n, variables); 1 where the bit is missing."""
-        (odds,) = self.cached(self._flip_odds)
+        (odds,) = self.reuse(self._flip_odds)
         switched_on, switched_off = self.weigh(odds, flows)
         return torch.where(x == 1, switched_off, switched_on).masked_fill(x.isnan(), 1)
+
+    def gradient(self, flows: Tensor) -> Tensor:
+        """The derivative of log p(x) by x, as (n, variables)."""
+        return self.weigh(self.terms()[0].mT[:, :, None], flows)[0]
 
     def _flip_odds(self) -> Terms:
         logits = self._limited_logits().mT
@@ -165,9 +154,6 @@ class BernoulliLeaves(Leaves):
 class GaussianLeaves(Leaves):
     """Each variance is `min_variance` plus a learned, positive excess."""
 
-    # Beyond this, squares divided by a small variance leave the range of float32.
-    VALUE_LIMIT = 1e12
-
     def __init__(
         self, variables: int, scopes: Sequence[Scope], units: int, min_variance: float
     ) -> None:
@@ -178,10 +164,6 @@ class GaussianLeaves(Leaves):
 
     def statistics(self, x: Tensor) -> Terms:
         return x, x.square()
-
-    def check_support(self, x: Tensor) -> None:
-        if (x.abs() > self.VALUE_LIMIT).any():
-            raise ValueError(f"Values must be within ±{self.VALUE_LIMIT:g}, or NaN (missing).")
 
     @torch.no_grad()
     def initialise(self, x: Tensor) -> None:

@@ -6,13 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pcbench.circuits.circuit import Circuit, choose, log_sum_exp
+from pcbench.circuits.circuit import choose, log_sum_exp
+from pcbench.circuits.latent import LatentCircuit
 from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
 from pcbench.circuits.region_graph import binary_forest
 from pcbench.circuits.sums import Scaled, SumWeights, mix_products
 
 
-class RatSpn(Circuit):
+class RatSpn(LatentCircuit):
     """Binary trees of regions, mixed by one root per class under a class prior.
 
     Leaves are Bernoulli, or Gaussian when `min_variance` is given. Each leaf region has `leaves`
@@ -31,6 +32,7 @@ class RatSpn(Circuit):
     ) -> None:
         super().__init__(variables, classes)
         self.graph = binary_forest(variables, depth, leaf_scopes)
+        self.binary = min_variance is None
         self.repetitions = len(leaf_scopes) // 2**depth
         scopes = self.graph.leaf_scopes
         self._structure = {

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,7 @@ class Dataset:
     bounds: NDArray[np.float32]  # (2, variables): the range that an attack must stay within
     binary: bool
     class_names: tuple[str, ...] = ()
+    image_shape: tuple[int, int] | None = None
 
     @property
     def variables(self) -> int:
@@ -37,10 +38,16 @@ class Dataset:
     def classes(self) -> int:
         return max(1, len(self.class_names))
 
+    def unlabelled(self) -> "Dataset":
+        train, valid, test = (Split(split.x) for split in (self.train, self.valid, self.test))
+        return replace(self, train=train, valid=valid, test=test, class_names=())
+
     @cached_property
     def checksum(self) -> str:
         """SHA-256 of everything that training and attacks can see."""
-        digest = hashlib.sha256(repr((self.preprocessing, self.binary, self.class_names)).encode())
+        digest = hashlib.sha256(
+            repr((self.preprocessing, self.binary, self.class_names, self.image_shape)).encode()
+        )
         splits = (self.train, self.valid, self.test)
         for array in (self.bounds, *(s.x for s in splits), *(s.y for s in splits)):
             if array is not None:
@@ -54,6 +61,12 @@ def split_indices(rows: int, seed: int) -> list[NDArray[np.int64]]:
     # RandomState's stream is frozen, so the split outlives NumPy releases.
     order = np.random.RandomState(seed).permutation(rows)
     return np.split(order, [train, train + (rows - train) // 2])
+
+
+def binary_dataset(train: Split, valid: Split, test: Split) -> Dataset:
+    variables = train.x.shape[1]
+    bounds = np.outer([0, 1], np.ones(variables)).astype(np.float32)
+    return Dataset(train, valid, test, Preprocessing.identity(variables), bounds, binary=True)
 
 
 def labelled_dataset(

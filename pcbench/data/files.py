@@ -1,8 +1,10 @@
-"""Find a published text file, or download it, and check that it is the published one."""
+"""Find a published file, or download it, and check that it is the published one."""
 
 import gzip
 import hashlib
+import io
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,51 +20,69 @@ class DataFolders:
 
 
 def read_published(name: str, url: str, sha256: str, folders: DataFolders) -> str:
-    """The text of `name` (a path within the data folder), which may be stored plain or gzipped."""
+    """The text of `name`, whichever line ends and byte-order mark a Windows tool gave it."""
+    return _read(name, url, sha256, folders, _as_unix_text).decode()
+
+
+def read_published_bytes(name: str, url: str, sha256: str, folders: DataFolders) -> bytes:
+    return _read(name, url, sha256, folders, bytes)
+
+
+def _as_unix_text(content: bytes) -> bytes:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read().encode()
+
+
+def _read(
+    name: str, url: str, sha256: str, folders: DataFolders, normalise: Callable[[bytes], bytes]
+) -> bytes:
+    """`name` is a path within the data folder, where the file may be plain or gzipped."""
+
+    def verified(path: Path, zipped: bool) -> bytes:
+        content = normalise(gzip.decompress(path.read_bytes()) if zipped else path.read_bytes())
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise ValueError("wrong checksum")
+        return content
+
     candidates = [
         folder / f"{name}{suffix}"
         for folder in (folders.data, folders.cache)
         for suffix in ("", ".gz")
     ]
     path = next((candidate for candidate in candidates if candidate.is_file()), None)
-    if path is None:
-        path = _download(name, url, sha256, folders)
-    remedy = f"Delete it to have it downloaded, or replace it with {url}"
     try:
-        # Text mode evens out the line ends and byte-order mark that Windows tools write.
-        with (gzip.open if path.suffix == ".gz" else open)(
-            path, "rt", encoding="utf-8-sig"
-        ) as file:
-            text: str = file.read()
-    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
-        raise DataError(f"{path} is damaged or unreadable ({error}). {remedy}") from error
-    if hashlib.sha256(text.encode()).hexdigest() != sha256:
+        if path is None:
+            zipped = url.endswith(".gz")
+            target = folders.cache / (f"{name}.gz" if zipped else name)
+            _download(url, target, lambda draft: verified(draft, zipped))
+            return verified(target, zipped)
+        return verified(path, path.suffix == ".gz")
+    except (OSError, ValueError, EOFError, zlib.error) as error:  # requests raises OSErrors
+        if path is None:
+            raise DataError(
+                f"{name} is not in {folders.data}, and downloading it from {url} failed "
+                f"({_cause(error)}). Check the network, or put the file (plain or .gz) in a data "
+                "folder and set paths.data or PCBENCH_DATA to that folder."
+            ) from error
         raise DataError(
-            f"{path} is damaged or was edited: its checksum is not the published file's. {remedy}"
-        )
-    return text
+            f"{path} is damaged or was edited ({error}). "
+            f"Delete it to have it downloaded, or replace it with {url}"
+        ) from error
 
 
-def _download(name: str, url: str, sha256: str, folders: DataFolders) -> Path:
+def _download(url: str, target: Path, verify: Callable[[Path], object]) -> None:
     import pooch  # slow to import, and rarely needed
 
-    target = folders.cache / name
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
+    def fetch_and_verify(url: str, draft: str, cache: object) -> None:
+        # pooch's own check would hash the compressed bytes, which differ between mirrors.
+        pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)(url, draft, cache)
+        verify(Path(draft))
+
     pooch.get_logger().setLevel("WARNING")
-    try:
-        pooch.retrieve(url, f"sha256:{sha256}", target.name, target.parent, downloader=downloader)
-    except (OSError, ValueError) as error:  # requests' errors are OSErrors
-        raise DataError(
-            f"{name} is not in {folders.data}, and downloading it from {url} failed "
-            f"({_cause(error)}). Check the network, or put the file (plain or .gz) in a data "
-            "folder and set paths.data or PCBENCH_DATA to that folder."
-        ) from error
-    return target
+    pooch.retrieve(url, None, target.name, target.parent, downloader=fetch_and_verify)
 
 
 def _cause(error: Exception) -> str:
     import requests
 
-    if isinstance(error, requests.ConnectionError | requests.Timeout):
-        return "no connection"
-    return str(error) if isinstance(error, OSError) else "what arrived has the wrong checksum"
+    unreachable = isinstance(error, requests.ConnectionError | requests.Timeout)
+    return "no connection" if unreachable else str(error)

@@ -7,7 +7,9 @@ from pathlib import Path
 from rich.console import Console
 
 from pcbench.errors import PcbenchError
+from pcbench.manifest import MANIFEST_FILE, Manifest
 from pcbench.report.comparison import panels, read_records
+from pcbench.report.outputs import OUTPUTS, build_output
 from pcbench.report.table import panel_table
 
 FIGURE_FILE = "comparison.png"
@@ -15,9 +17,13 @@ FIGURE_FILE = "comparison.png"
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("pcbench-report", description="Compare the modes of a sweep.")
-    parser.add_argument("folder", type=Path, help=f"a sweep's folder; {FIGURE_FILE} is saved there")
+    parser.add_argument("folder", type=Path, help="a sweep's folder; the output is saved there")
+    folder = parser.parse_args(arguments).folder
     try:
-        report(parser.parse_args(arguments).folder)
+        if (folder / MANIFEST_FILE).exists() and Manifest.read(folder).experiment in OUTPUTS:
+            build_output(folder)
+        else:
+            report(folder)
     except (PcbenchError, OSError) as error:
         sys.exit(f"error: {error}")
 
@@ -28,6 +34,8 @@ def report(folder: Path) -> None:
     print()
     for panel in comparison:
         Console().print(panel_table(panel))
+        if panel.mixed_code:
+            print("Warning: these rows were made by different code or libraries. Rerun them.\n")
     for path, record in records.items():
         if record.status != "ok":
             print(f"Failed: {path.name}: {record.error}")

@@ -24,6 +24,7 @@ class Panel:
     title: str
     measure: str  # "ll" or "accuracy"
     rows: list[Row]
+    mixed_code: bool  # whether its records were made by different code or libraries
 
 
 def read_records(folder: Path) -> dict[Path, Record]:
@@ -53,8 +54,13 @@ def _panel(dataset: str, model: str, attack: str, records: list[Record]) -> Pane
         Row(record.cell["mode"], setting, record.metrics)
         for record, setting in zip(records, _distinguishing_settings(records), strict=True)
     ]
+    versions = {
+        repr([record.provenance.get(key) for key in ("training_code", "attack_code", "libraries")])
+        for record in records
+    }
+    mixed_code = len(versions) > 1
     title = f"{dataset}, {model}, " + ("no attack" if attack == "none" else f"{attack} attack")
-    return Panel(title, "ll" if by_likelihood else "accuracy", rows)
+    return Panel(title, "ll" if by_likelihood else "accuracy", rows, mixed_code)
 
 
 def _order(record: Record) -> tuple[Any, ...]:
@@ -73,11 +79,11 @@ def _distinguishing_settings(records: list[Record]) -> Iterator[str]:
         if own.get("mode.h", shown.get("h")) != shown.get("h"):
             shown["mode.h"] = own["mode.h"]
         for key, value in own.items():
-            # A baseline has a learning rate of its own, which needs no mention.
+            # A baseline has an optimiser and patience of its own, which need no mention.
             peers = [
                 other
                 for peer, other in zip(records, settings, strict=True)
-                if key != "optimizer.lr"
+                if not key.startswith(("optimizer.", "stopping."))
                 or (peer.cell["mode"] == "baseline") == (record.cell["mode"] == "baseline")
             ]
             if key not in _ALREADY_SHOWN and any(other.get(key, value) != value for other in peers):

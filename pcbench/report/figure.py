@@ -43,7 +43,8 @@ def save_comparison(panels: Sequence[Panel], path: Path) -> None:
 def _draw(axes: Axes, panel: Panel) -> None:
     for position, row in enumerate(panel.rows):
         colour = MODE_COLOURS.get(row.mode, "black")
-        clean = row.metrics[f"clean/{panel.measure}"]
+        # If only a sample was attacked, compare it with the same rows.
+        clean = row.metrics.get("attack/clean_ll", row.metrics[f"clean/{panel.measure}"])
         attacked = row.metrics.get(f"attacked/{panel.measure}")
         axes.plot(clean, position, "o", color=colour, markerfacecolor="white", markersize=9)
         if attacked is not None:

@@ -10,6 +10,7 @@ from pcbench.report.comparison import Panel
 COLUMNS = {
     "clean/ll": ("clean\nll", ".2f"),
     "attacked/ll": ("attacked\nll", ".2f"),
+    "certified/ll": ("certified\nll", ".2f"),
     "transfer/ll": ("transfer\nll", ".2f"),
     "clean/accuracy": ("clean\naccuracy", ".3f"),
     "attacked/accuracy": ("attacked\naccuracy", ".3f"),

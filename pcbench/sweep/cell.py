@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveInt, SerializeAsAny
+from pydantic import Field, NonNegativeFloat, PositiveInt, SerializeAsAny
 
 from pcbench.errors import InvalidCellError
 from pcbench.sweep.components.base import (
@@ -15,6 +15,7 @@ from pcbench.sweep.components.base import (
     ModeSettings,
     OptimizerSettings,
     Settings,
+    Trait,
 )
 from pcbench.sweep.fingerprint import digest
 
@@ -28,17 +29,27 @@ class Stopping(Settings):
     stop_after: PositiveInt
 
 
-class TrainerSettings(Settings):
-    """Lightning's arguments. Those not listed here pass through unchecked."""
+BatchLimit = PositiveInt | Annotated[float, Field(gt=0, le=1)] | None
 
-    model_config = ConfigDict(extra="allow")
+
+class TrainerSettings(Settings):
+    """Those of Lightning's arguments that are safe with every mode and optimiser. Others, such as
+    gradient accumulation under EM, would silently change what is computed."""
 
     max_epochs: PositiveInt
+    min_epochs: PositiveInt | None
+    max_steps: PositiveInt | None
+    max_time: Annotated[str, Field(pattern=r"^\d+:\d+:\d+:\d+$")] | None
+    limit_train_batches: BatchLimit
+    limit_val_batches: BatchLimit
+    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"]
     # The batches are not sharded, so several devices would only repeat each other's work.
     devices: Literal[1] | Annotated[list[int], Field(min_length=1, max_length=1)]
-    limit_train_batches: PositiveInt | Annotated[float, Field(gt=0, le=1)] | None
-    num_nodes: Literal[1] = 1
+    deterministic: bool | Literal["warn"]
     enable_progress_bar: bool = Field(exclude=True)  # changes no result, so it is in no key
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: value for name, value in self if value is not None}
 
 
 class Cell(Settings):
@@ -66,7 +77,7 @@ class Cell(Settings):
             "attack": self.attack,
         }
         for group, part in parts.items():
-            for trait in sorted(part.needs, key=lambda trait: trait.name):
+            for trait in sorted(part.requirements(), key=lambda trait: trait.name):
                 provider = parts[trait.provider]
                 if trait not in provider.provides:
                     lacking = f"{trait.provider}={provider.name}"
@@ -80,7 +91,12 @@ class Cell(Settings):
     def resolve(self, data: Dataset) -> Self:
         """This cell with every setting that was left as null filled in."""
         model, optimizer = self.model.resolve(data), self.optimizer.resolve(self.subject)
-        return self.model_copy(update={"model": model, "optimizer": optimizer})
+        mode = self.mode.resolve(model)
+        return self.model_copy(update={"model": model, "mode": mode, "optimizer": optimizer})
+
+    def view(self, data: Dataset) -> Dataset:
+        """The data as this cell's model uses it: without labels, unless it has classes."""
+        return data if Trait.CLASSES in self.subject.provides else data.unlabelled()
 
     def settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)

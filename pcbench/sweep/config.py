@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from omegaconf import DictConfig, OmegaConf
 from platformdirs import user_cache_path
-from pydantic import NonNegativeFloat, NonNegativeInt, ValidationError
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError
 
 from pcbench.data.files import DataFolders
 from pcbench.errors import ConfigError
@@ -21,8 +21,8 @@ S = TypeVar("S", bound=Settings)
 GROUPS = {
     "dataset": set(),
     "model": set(),
-    "mode": {"h", "lam"},
-    "attack": {"h", "eps", "norm", "samples"},
+    "mode": {"h", "lam", "adversary"},
+    "attack": {"h", "eps", "norm", "samples", "query"},
     "optimizer": set(),
 }
 
@@ -31,6 +31,20 @@ class SharedAxes(Settings):
     h: NonNegativeInt
     eps: NonNegativeFloat
     norm: Literal["l2", "linf"]
+
+
+class Scale(Settings):
+    """What the experiments' grids are made of. Each field is a list, as typed on a command line."""
+
+    name: str
+    datasets: str
+    budgets: str
+    latent_model: str
+    certified_datasets: str
+    tradeoff_datasets: str
+    tradeoff_budgets: str
+    image_dataset: str
+    image_epochs: PositiveInt
 
 
 class Paths(Settings):
@@ -64,6 +78,7 @@ def parse_job(config: DictConfig) -> Job:
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
     _validate(SharedAxes, {axis: values.pop(axis, None) for axis in SharedAxes.model_fields})
+    _validate(Scale, values.pop("scale", None), "scale")
     paths = _validate(Paths, values.pop("paths", None), "paths")
     wandb = _validate(Wandb, values.pop("wandb", None), "wandb")
     for group, shared in GROUPS.items():

@@ -5,18 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import torch
 
-from pcbench.circuits.circuit import Circuit
 from pcbench.data.dataset import Dataset
 from pcbench.model_file import load_model
 from pcbench.sweep.cell import Cell
+from pcbench.sweep.components.base import Outcome, TransferableAttack
 from pcbench.sweep.components.modes import GENERATIVE
 from pcbench.sweep.fingerprint import code_fingerprint, library_versions
-from pcbench.sweep.measure import clean_metrics, mean_log_likelihood
+from pcbench.sweep.measure import clean_metrics
 from pcbench.sweep.store import Entry, Store
 from pcbench.sweep.train import MODEL_FILE, trained_model
 from pcbench.training.fit import Epoch, make_trainer
@@ -36,27 +35,22 @@ def evaluate(
 ) -> Evaluation:
     """`on_epoch` gets the mode's name with each epoch, since a transfer may train two models."""
     model_entry = trained_model(cell, data, store, partial(on_epoch, cell.mode.name))
-    source = None
-    if cell.attack.transfers and cell.mode != GENERATIVE:
+    attack, source = cell.attack, None
+    if isinstance(attack, TransferableAttack) and cell.mode != GENERATIVE:
         generative = cell.model_copy(update={"mode": GENERATIVE})
         source = evaluate(generative, data, store, on_epoch).result
 
     def measure(folder: Path) -> None:
-        device = make_trainer(dict(cell.trainer)).strategy.root_device
+        device = make_trainer(cell.trainer.arguments()).strategy.root_device
         model = load_model(model_entry.folder / MODEL_FILE).to(device)
         torch.manual_seed(cell.seed)
-        metrics = clean_metrics(model, data.test)
-        outcome = cell.attack.run(model, data, cell.seed)
-        metrics |= outcome.metrics
-        samples = dict(outcome.samples)
-        if cell.attack.transfers:
-            samples["x_transfer"] = _found_points(source) if source else samples["x_adv"]
-            metrics["transfer/ll"] = mean_log_likelihood(
-                cast(Circuit, model), samples["x_transfer"]
-            )
-        if samples:
-            np.savez_compressed(folder / SAMPLES_FILE, allow_pickle=False, **samples)
-        content = {"metrics": metrics, "warnings": outcome.warnings, "device": device.type}
+        outcome = Outcome(clean_metrics(model, data.test)) | attack.run(model, data, cell.seed)
+        if isinstance(attack, TransferableAttack):
+            samples = _samples(source) if source else outcome.samples
+            outcome |= attack.transfer(model, data, cell.seed, samples)
+        if outcome.samples:
+            np.savez_compressed(folder / SAMPLES_FILE, allow_pickle=False, **outcome.samples)
+        content = {"metrics": outcome.metrics, "warnings": outcome.warnings, "device": device.type}
         (folder / OUTCOME_FILE).write_text(json.dumps(content, indent=2))
 
     identity = {
@@ -71,6 +65,6 @@ def evaluate(
     return Evaluation(model_entry, store.obtain("results", identity, measure))
 
 
-def _found_points(result: Entry) -> np.ndarray:
+def _samples(result: Entry) -> dict[str, np.ndarray]:
     with np.load(result.folder / SAMPLES_FILE) as samples:
-        return np.asarray(samples["x_adv"])
+        return dict(samples)

@@ -5,10 +5,17 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.metadata import version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+
+from pcbench.errors import PcbenchError
+
+_MODIFIED_AT_START = {
+    path: path.stat().st_mtime_ns for path in Path(__file__).parents[1].rglob("*.py")
+}
 
 
 def digest(value: object) -> str:
@@ -35,12 +42,16 @@ def library_versions(*distributions: str) -> dict[str, str]:
     return {name: version(name) for name in distributions}
 
 
-@cache  # a process keeps running the code that it started with, whatever is edited meanwhile
+@cache
 def _read(module: str) -> tuple[str, list[str]]:
+    """Hash a module and import it, so that this process runs what was hashed from now on."""
     path = _source_file(module)
     if path is None:  # a name imported from a module, not a module
         return "", []
     tree = ast.parse(path.read_bytes())
+    import_module(module)
+    if path.stat().st_mtime_ns != _MODIFIED_AT_START.setdefault(path, path.stat().st_mtime_ns):
+        raise PcbenchError(f"{path} changed after this command started. Run the command again.")
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
     return digest(ast.unparse(tree)), [module.rpartition(".")[0], *_imports(tree, package)]
 

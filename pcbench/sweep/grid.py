@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.utils import JobReturn, JobStatus
@@ -10,6 +11,8 @@ from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
 
 from pcbench.errors import ConfigError, PcbenchError
+from pcbench.manifest import Manifest
+from pcbench.record import timestamp
 from pcbench.sweep.config import parse_job
 from pcbench.sweep.job import describe
 from pcbench.sweep.plan import plan
@@ -21,9 +24,9 @@ def run_grid(
     grid: Sequence[Sequence[str]], config: DictConfig, loader: ConfigLoader, launcher: Launcher
 ) -> Sequence[JobReturn]:
     """`grid` holds the overrides of each point."""
-    experiments = {item for point in grid for item in point if item.startswith("experiment=")}
-    if len(experiments) > 1:  # Hydra would silently ignore their grids
-        raise ConfigError("Run one experiment per command.")
+    for group in ("experiment", "scale"):  # swept, they would silently lose their grids
+        if len({item for point in grid for item in point if item.startswith(f"{group}=")}) > 1:
+            raise ConfigError(f"Run one {group} per command.")
     folder = config.hydra.sweep.dir  # resolved first, so that every job inherits the same one
     jobs = [parse_job(loader.load_sweep_config(config, list(point))) for point in grid]
     planned = plan(jobs)
@@ -36,12 +39,16 @@ def run_grid(
             "Merged %s into others that differ only on an unused axis.", _cells(planned.merged)
         )
 
+    cells = [jobs[position].cell for position in planned.kept]
+    axes = {cell.folder_name(): cell.axes() for cell in cells}
+    experiment = config.hydra.runtime.choices.experiment
+    Manifest(experiment, config.scale.name, timestamp(), axes).write(Path(folder))
     returns = launcher.launch([grid[position] for position in planned.kept], initial_job_idx=0)
 
     failures = defaultdict(list)
-    for position, returned in zip(planned.kept, returns, strict=True):
+    for cell, returned in zip(cells, returns, strict=True):
         if returned.status != JobStatus.COMPLETED:
-            failures[describe(returned._return_value)].append(jobs[position].cell.folder_name())
+            failures[describe(returned._return_value)].append(cell.folder_name())
     if failures:
         failed = sum(map(len, failures.values()))
         lines = [f"{failed} of {_cells(len(returns))} failed. Their records are in {folder}."]

@@ -13,7 +13,7 @@ from pcbench.sweep.config import suggestion
 
 def explain(error: Exception, config_folder: Path) -> str:
     message = str(error).strip()
-    missing = re.search(r"Could not find '(\w+)/([^']*)'", message)
+    missing = re.search(r"Could not find '(\w+)/([^'/]*)'", message)
     if missing and isinstance(error, MissingConfigException):
         group, name = missing.groups()
         options = sorted(path.stem for path in (config_folder / group).glob("*.yaml"))
@@ -28,11 +28,6 @@ def explain(error: Exception, config_folder: Path) -> str:
         )
     if unknown := re.match(r"Could not override '([^']+)'", message):
         key = unknown[1]
-        if key.startswith("trainer."):
-            return (
-                f"There is no setting {key}.{suggestion(key, _known_keys(config_folder))} "
-                f"To pass another argument of Lightning's Trainer, write +{key}=VALUE."
-            )
         known = _known_keys(config_folder)
         if key in known:
             return f"{key} is not a setting of the chosen {key.partition('.')[0]}."

@@ -4,13 +4,12 @@ import logging
 import os
 import platform
 import traceback
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pcbench import __version__
 from pcbench.errors import PcbenchError
-from pcbench.record import Record
+from pcbench.record import Record, timestamp
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.config import Job
 from pcbench.sweep.store import Store
@@ -18,7 +17,14 @@ from pcbench.sweep.store import Store
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
 
-HEADLINE = ("clean/ll", "attacked/ll", "transfer/ll", "clean/accuracy", "attacked/accuracy")
+HEADLINE = (
+    "clean/ll",
+    "attacked/ll",
+    "certified/ll",
+    "transfer/ll",
+    "clean/accuracy",
+    "attacked/accuracy",
+)
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +32,7 @@ log = logging.getLogger(__name__)
 def run_job(job: Job, folder: Path, group: str) -> Record:
     cell = job.cell
     try:
-        data = cell.dataset.load(job.paths.data_folders())
+        data = cell.view(cell.dataset.load(job.paths.data_folders()))
         cell = cell.resolve(data)
         record = _measure(job, cell, data, folder, group)
     except Exception as error:
@@ -103,7 +109,7 @@ def _provenance() -> dict[str, Any]:
     return {
         "pcbench": __version__,
         "python": platform.python_version(),
-        "written": datetime.now(UTC).isoformat(timespec="seconds"),
+        "written": timestamp(),
     }
 
 

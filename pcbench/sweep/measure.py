@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -18,7 +17,7 @@ from pcbench.sweep.components.base import Outcome
 
 
 def mean_log_likelihood(model: Circuit, x: Rows) -> float:
-    return float(_finite(model.log_prob(x)).double().mean())
+    return float(finite(model.log_prob(x)).double().mean())
 
 
 def clean_metrics(model: Model, test: Split) -> dict[str, float]:
@@ -30,19 +29,9 @@ def clean_metrics(model: Model, test: Split) -> dict[str, float]:
     return metrics
 
 
-def likelihood_under_attack(
-    model: Circuit, test: Split, search: Callable[[Tensor], Tensor], samples: int | None, seed: int
-) -> Outcome:
-    strata = np.zeros(len(test.x), dtype=np.int64) if test.y is None else test.y
-    indices = stratified_sample(strata, samples or len(test.x), seed)
-    start = time.perf_counter()
-    x_adv = search(model.as_rows(test.x[indices])).cpu().numpy()
-    metrics = {
-        "attack/seconds": time.perf_counter() - start,
-        "attack/samples": len(indices),
-        "attacked/ll": mean_log_likelihood(model, x_adv),
-    }
-    return Outcome(metrics, _samples(test, indices, x_adv))
+def sample_of(split: Split, size: int | None, seed: int) -> NDArray[np.int64]:
+    """Labels play no part, so that models with and without classes meet the same rows."""
+    return stratified_sample(np.zeros(len(split.x), dtype=np.int64), size or len(split.x), seed)
 
 
 def accuracy_under_attack(
@@ -62,7 +51,7 @@ def accuracy_under_attack(
         "attacked/accuracy": 0.0,
     }
     distance = verified.distance.double().numpy()
-    saved = {**_samples(test, indices, verified.x_adv.numpy()), "distance": distance}
+    saved = {**attacked_rows(test, indices, verified.x_adv.numpy()), "distance": distance}
     if len(indices) == 0:
         return Outcome(metrics, saved, ["No test row is classified correctly; none was attacked."])
 
@@ -85,16 +74,16 @@ def accuracy_under_attack(
 
 
 def _correct(model: Model, split: Split) -> NDArray[np.bool_]:
-    return np.asarray(_finite(model(split.x)).argmax(1).numpy() == split.y)
+    return np.asarray(finite(model(split.x)).argmax(1).numpy() == split.y)
 
 
-def _finite(outputs: Tensor) -> Tensor:
+def finite(outputs: Tensor) -> Tensor:
     if not outputs.isfinite().all():
         raise NumericalError("The model's output on a test row is not finite. Check for outliers.")
     return outputs.cpu()
 
 
-def _samples(
+def attacked_rows(
     test: Split, indices: NDArray[np.int64], x_adv: NDArray[np.float32]
 ) -> dict[str, NDArray[np.generic]]:
     labels = {} if test.y is None else {"y": test.y[indices]}

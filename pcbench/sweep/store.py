@@ -36,9 +36,9 @@ class Store:
         """The entry for `identity`. If there is no intact one, `make` fills an empty folder,
         which becomes the entry in a single rename."""
         folder = self.root / kind / digest(identity)[:32]
-        if checksums := _intact_checksums(folder):
-            return Entry(folder, identity, checksums, reused=True)
         if folder.exists():
+            if checksums := _intact_checksums(folder):
+                return Entry(folder, identity, checksums, reused=True)
             log.warning("The store's entry %s is damaged. Making it again.", folder)
             shutil.rmtree(folder)
         draft = self.root / "drafts" / uuid.uuid4().hex

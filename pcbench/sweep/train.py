@@ -17,6 +17,7 @@ from pcbench.training.fit import Epoch, fit
 from pcbench.training.modes import Schedule
 
 MODEL_FILE = "model.pt"
+LAYOUT_FILE = "layout.json"
 TRAINING_FILE = "training.json"
 
 
@@ -24,18 +25,29 @@ def trained_model(
     cell: Cell, data: Dataset, store: Store, on_epoch: Callable[[Epoch], None]
 ) -> Entry:
     def train(folder: Path) -> None:
+        layout = _layout(cell, data, store)
         torch.manual_seed(cell.seed)
-        model = cell.subject.build(data, cell.seed)
+        model = cell.subject.build(layout, data)
         model.preprocessing, model.class_names = data.preprocessing, data.class_names
         schedule = Schedule(
             cell.optimizer.build, cell.optimizer.batch_size, **cell.stopping.model_dump()
         )
         mode = cell.mode.build(model, schedule)
-        training = fit(mode, data.train, data.valid, cell.seed, dict(cell.trainer), on_epoch)
+        training = fit(mode, data.train, data.valid, cell.seed, cell.trainer.arguments(), on_epoch)
         save_model(model, folder / MODEL_FILE)
         (folder / TRAINING_FILE).write_text(json.dumps(asdict(training), indent=2))
 
     return store.obtain("models", _identity(cell, data), train)
+
+
+def _layout(cell: Cell, data: Dataset, store: Store) -> Any:
+    def lay_out(folder: Path) -> None:
+        (folder / LAYOUT_FILE).write_text(json.dumps(cell.subject.lay_out(data, cell.seed)))
+
+    identity = _identity(cell, data)
+    for training_only in ("mode", "optimizer", "stopping", "trainer"):
+        del identity[training_only]
+    return store.obtain("layouts", identity, lay_out).read_json(LAYOUT_FILE)
 
 
 def _identity(cell: Cell, data: Dataset) -> dict[str, Any]:

@@ -66,6 +66,8 @@ def fit(
     validation = Batches(valid, VALIDATION_BATCH)
     try:
         trainer.fit(mode.train(), Batches(train, schedule.batch_size, seed), validation)
+    except MisconfigurationException as error:
+        raise ConfigError(f"Lightning refuses the trainer settings: {error}") from error
     except SIGTERMException:
         raise SystemExit(128 + signal.SIGTERM) from None  # Lightning would exit with 0
     if trainer.global_step != best.last_step:

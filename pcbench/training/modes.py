@@ -45,7 +45,9 @@ class Mode(LightningModule, ABC):
 
     def training_step(self, batch: Batch) -> Tensor:
         # Not the mean: a row in a short last batch must count no more than any other.
-        return self._logged_losses("train/loss", batch).sum() / self.schedule.batch_size
+        total = self._logged_losses("train/loss", batch).sum()
+        prior = self.model.log_prior() / self.trainer.num_training_batches
+        return (total - prior) / self.schedule.batch_size
 
     def validation_step(self, batch: Batch) -> None:
         self._logged_losses(MONITOR, batch)

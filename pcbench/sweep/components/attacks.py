@@ -1,20 +1,16 @@
-"""The `attack` group."""
+"""The `attack` group: no attack, and attacks on classifiers."""
 
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Literal, cast
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 
 from pcbench.sweep.components.base import AttackSettings, Outcome, Trait
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from pcbench.circuits.circuit import Circuit
     from pcbench.data.dataset import Dataset
     from pcbench.model import Model
 
@@ -27,45 +23,8 @@ class NoAttack(AttackSettings):
         return Outcome()
 
 
-class HammingAttack(AttackSettings):
-    needs: ClassVar = frozenset({Trait.BINARY, Trait.LIKELIHOOD})
-    transfers: ClassVar = True
-
-    h: NonNegativeInt
-    samples: PositiveInt | None
-
-    @abstractmethod
-    def search(self, model: Circuit, x: Tensor, seed: int) -> Tensor: ...
-
-    def run(self, model: Model, data: Dataset, seed: int) -> Outcome:
-        from pcbench.sweep.measure import likelihood_under_attack
-
-        circuit = cast("Circuit", model)
-        search = partial(self.search, circuit, seed=seed)
-        return likelihood_under_attack(circuit, data.test, search, self.samples, seed)
-
-
-class Greedy(HammingAttack):
-    def search(self, model: Circuit, x: Tensor, seed: int) -> Tensor:
-        from pcbench.attacks.hamming import greedy
-
-        return greedy(model, x, self.h)
-
-
-class Random(HammingAttack):
-    neighbours: PositiveInt
-
-    def search(self, model: Circuit, x: Tensor, seed: int) -> Tensor:
-        import torch
-
-        from pcbench.attacks.hamming import worst_random_neighbour
-
-        generator = torch.Generator().manual_seed(seed)
-        return worst_random_neighbour(model, x, self.h, self.neighbours, generator)
-
-
 class Fgm(AttackSettings):
-    needs: ClassVar = frozenset({Trait.LABELS, Trait.CONTINUOUS})
+    needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES, Trait.CONTINUOUS})
 
     eps: NonNegativeFloat
     norm: Literal["l2", "linf"]

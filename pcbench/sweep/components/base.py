@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
+from pcbench.errors import InvalidCellError
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from torch.optim import Optimizer
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from pcbench.model import Model
     from pcbench.training.modes import Mode, Schedule
 
+    Samples = dict[str, NDArray[Any]]
+
 
 class Trait(Enum):
     """Something that one part needs of another: what it is, who provides it, what to do."""
@@ -25,7 +29,10 @@ class Trait(Enum):
     LABELS = "class labels", "dataset", "Choose a labelled dataset, such as wdbc."
     BINARY = "binary features", "dataset", "Choose a binary dataset, such as binary_digits."
     CONTINUOUS = "continuous features", "dataset", "Choose a continuous dataset, such as wdbc."
+    IMAGES = "images", "dataset", "Choose an image dataset, such as binary_digits."
+    CLASSES = "class outputs", "model", "Choose model=rat."
     LIKELIHOOD = "a likelihood", "model", "Choose a circuit, in a mode other than baseline."
+    EXACT_SEARCH = "an exact search", "model", "Choose clt or cnet, or set mode.adversary=greedy."
     LIKELIHOOD_LOSS = "a likelihood objective", "mode", "Set optimizer=adam, or change the mode."
 
     def __init__(self, description: str, provider: str, advice: str) -> None:
@@ -47,6 +54,10 @@ class Component(Settings):
     target: str = Field(alias="_target_")
     name: str = Field(pattern=r"^\w+$")
 
+    def requirements(self) -> frozenset[Trait]:
+        """`needs`, and whatever the chosen settings add to them."""
+        return self.needs
+
 
 class DatasetSettings(Component):
     @abstractmethod
@@ -57,12 +68,16 @@ class ModelSettings(Component):
     default_lr: ClassVar[float]
 
     @abstractmethod
-    def build(self, data: Dataset, seed: int) -> Model:
-        """An untrained model. `seed` fixes its structure; torch's own stream, its weights."""
+    def lay_out(self, data: Dataset, seed: int) -> Any:
+        """The structure, as JSON values. It is stored, and shared by all modes."""
 
     @abstractmethod
+    def build(self, layout: Any, data: Dataset) -> Model:
+        """An untrained model, whose weights come from torch's random stream."""
+
     def baseline(self) -> ModelSettings:
         """The neural network matched to this model."""
+        raise InvalidCellError(f"model={self.name} has no matched baseline. Choose model=rat.")
 
     def resolve(self, data: Dataset) -> Self:
         """Fill in the settings that depend on the data, or raise InvalidCellError."""
@@ -76,6 +91,10 @@ class ModeSettings(Component):
     def subject(self, model: ModelSettings) -> ModelSettings:
         """The model that this mode trains when the config chooses `model`."""
         return model
+
+    def resolve(self, model: ModelSettings) -> Self:
+        """Fill in the settings that depend on the model."""
+        return self
 
 
 class OptimizerSettings(Component):
@@ -92,14 +111,23 @@ class OptimizerSettings(Component):
 @dataclass(frozen=True)
 class Outcome:
     metrics: dict[str, float] = field(default_factory=dict)
-    samples: dict[str, NDArray[Any]] = field(default_factory=dict)
+    samples: Samples = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    def __or__(self, other: Outcome) -> Outcome:
+        metrics, samples = self.metrics | other.metrics, self.samples | other.samples
+        return Outcome(metrics, samples, self.warnings + other.warnings)
 
 
 class AttackSettings(Component):
-    # Whether to also score the points found against the generative model (`transfer/ll`).
-    transfers: ClassVar[bool] = False
-
     @abstractmethod
     def run(self, model: Model, data: Dataset, seed: int) -> Outcome:
         """Attack the test split."""
+
+
+class TransferableAttack(AttackSettings):
+    """An attack whose points against the generative model are scored by the others too."""
+
+    @abstractmethod
+    def transfer(self, model: Model, data: Dataset, seed: int, samples: Samples) -> Outcome:
+        """Score the samples that `run` saved for the generative model."""

@@ -43,9 +43,21 @@ class Wdbc(RandomlySplit):
 
 
 class Digits(RandomlySplit):
+    provides: ClassVar = frozenset({Trait.CONTINUOUS, Trait.LABELS, Trait.IMAGES})
+
     def load(self, folders: DataFolders) -> Dataset:
         return sources.load_digits(self.split_seed, binary=Trait.BINARY in self.provides)
 
 
 class BinaryDigits(Digits):
-    provides: ClassVar = frozenset({Trait.BINARY, Trait.LABELS})
+    provides: ClassVar = frozenset({Trait.BINARY, Trait.LABELS, Trait.IMAGES})
+
+
+class BinaryMnist(RandomlySplit):
+    provides: ClassVar = frozenset({Trait.BINARY, Trait.LABELS, Trait.IMAGES})
+
+    url: str
+    sha256: dict[str, Sha256]  # of each file's uncompressed content
+
+    def load(self, folders: DataFolders) -> Dataset:
+        return sources.load_binary_mnist(self.url, self.sha256, folders, self.split_seed)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pcbench.errors import InvalidCellError
 from pcbench.sweep.components.base import ModelSettings, Trait
@@ -18,7 +18,7 @@ MAX_PARAMETERS = 500_000_000
 
 
 class Rat(ModelSettings):
-    provides: ClassVar = frozenset({Trait.LIKELIHOOD})
+    provides: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.CLASSES})
     default_lr: ClassVar = 0.03
 
     depth: PositiveInt | None
@@ -46,16 +46,21 @@ class Rat(ModelSettings):
             )
         return self.model_copy(update={"depth": depth})
 
-    def build(self, data: Dataset, seed: int) -> Model:
+    def lay_out(self, data: Dataset, seed: int) -> Any:
+        from pcbench.circuits.region_graph import random_leaf_scopes
+
+        assert self.depth is not None, "resolve first"
+        return random_leaf_scopes(data.variables, self.depth, self.repetitions, seed)
+
+    def build(self, layout: Any, data: Dataset) -> Model:
         import torch
 
         from pcbench.circuits.rat import RatSpn
-        from pcbench.circuits.region_graph import random_leaf_scopes
 
         assert self.depth is not None, "resolve first"
         circuit = RatSpn(
             data.variables,
-            random_leaf_scopes(data.variables, self.depth, self.repetitions, seed),
+            layout,
             self.depth,
             self.leaves,
             self.sums,
@@ -72,12 +77,60 @@ class Rat(ModelSettings):
 class MatchedMlp(Rat):
     """The MLP with the depth and parameter count of the circuit that these settings describe."""
 
-    provides: ClassVar = frozenset()
+    provides: ClassVar = frozenset({Trait.CLASSES})
     default_lr: ClassVar = 0.001
 
-    def build(self, data: Dataset, seed: int) -> Model:
+    def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.baselines.mlp import Mlp
 
         assert self.depth is not None, "resolve first"
-        parameters = super().build(data, seed).count_parameters()
+        parameters = super().build(layout, data).count_parameters()
         return Mlp.matching(data.variables, data.classes, self.depth, parameters)
+
+
+class Hclt(ModelSettings):
+    needs: ClassVar = frozenset({Trait.BINARY})
+    provides: ClassVar = frozenset({Trait.LIKELIHOOD})
+    default_lr: ClassVar = 0.1
+
+    states: int = Field(ge=1, le=512)
+
+    def lay_out(self, data: Dataset, seed: int) -> Any:
+        from pcbench.circuits.chow_liu import centred_chow_liu_tree
+
+        return centred_chow_liu_tree(data.train.x)
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        import torch
+
+        from pcbench.circuits.hclt import HiddenChowLiuTree
+
+        circuit = HiddenChowLiuTree(layout, self.states)
+        circuit.initialise(torch.from_numpy(data.train.x))
+        return circuit
+
+
+class Cutset(ModelSettings):
+    needs: ClassVar = frozenset({Trait.BINARY})
+    provides: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.EXACT_SEARCH})
+    default_lr: ClassVar = 0.05
+
+    max_depth: NonNegativeInt
+    min_rows: PositiveInt
+    smoothing: PositiveFloat
+
+    def lay_out(self, data: Dataset, seed: int) -> Any:
+        from pcbench.circuits.chow_liu import learn_cutset_network
+
+        splits = data.train.x, data.valid.x
+        return learn_cutset_network(*splits, self.max_depth, self.min_rows, self.smoothing)
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        import torch
+
+        from pcbench.circuits.cutset import CutsetNetwork
+
+        paths, parents = layout
+        circuit = CutsetNetwork(paths, parents, self.smoothing)
+        circuit.initialise(torch.from_numpy(data.train.x))
+        return circuit

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
@@ -11,11 +11,11 @@ from pcbench.sweep.components.base import ModelSettings, ModeSettings, Trait
 if TYPE_CHECKING:
     from pcbench.circuits.circuit import Circuit
     from pcbench.model import Model
-    from pcbench.training.modes import Mode, Schedule
+    from pcbench.training.modes import Adversary, Mode, Schedule
 
 
 class Discriminative(ModeSettings):
-    needs: ClassVar = frozenset({Trait.LABELS})
+    needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES})
 
     def build(self, model: Model, schedule: Schedule) -> Mode:
         from pcbench.training import modes
@@ -42,22 +42,33 @@ class Robust(Generative):
     needs: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.BINARY})
 
     h: NonNegativeInt
+    adversary: Literal["greedy", "exact"] | None
+
+    def requirements(self) -> frozenset[Trait]:
+        return self.needs | {Trait.EXACT_SEARCH} if self.adversary == "exact" else self.needs
+
+    def resolve(self, model: ModelSettings) -> Self:
+        strongest = "exact" if Trait.EXACT_SEARCH in model.provides else "greedy"
+        return self.model_copy(update={"adversary": self.adversary or strongest})
+
+    def search(self) -> Adversary:
+        from pcbench.attacks.hamming import exact, greedy
+
+        return exact if self.adversary == "exact" else greedy
 
     def build(self, model: Model, schedule: Schedule) -> Mode:
-        from pcbench.attacks.hamming import greedy
         from pcbench.training import modes
 
-        return modes.Robust(cast("Circuit", model), schedule, greedy, self.h)
+        return modes.Robust(cast("Circuit", model), schedule, self.search(), self.h)
 
 
 class Regularized(Robust):
     lam: NonNegativeFloat
 
     def build(self, model: Model, schedule: Schedule) -> Mode:
-        from pcbench.attacks.hamming import greedy
         from pcbench.training import modes
 
-        return modes.Regularized(cast("Circuit", model), schedule, greedy, self.h, self.lam)
+        return modes.Regularized(cast("Circuit", model), schedule, self.search(), self.h, self.lam)
 
 
 GENERATIVE = Generative.model_validate({"_target_": f"{__name__}.Generative", "name": "generative"})

@@ -46,3 +46,14 @@ class OnlineEm(OptimizerSettings):
 class FullEm(OnlineEm):
     def batches_per_update(self, batches_per_epoch: int) -> int:
         return batches_per_epoch
+
+
+class AveragedEm(OptimizerSettings):
+    needs: ClassVar = frozenset({Trait.LIKELIHOOD_LOSS})
+
+    lr: float = Field(gt=0, le=1)
+
+    def build(self, model: Model, batches_per_epoch: int) -> Optimizer:
+        from pcbench.circuits import em
+
+        return em.AveragedEm(model, self.lr, batches_per_epoch, self.batch_size)

@@ -1,0 +1,32 @@
+"""`sweep.json`: the cells that a sweep set out to run, so a report can tell what is missing."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pcbench.errors import StoredFileError
+from pcbench.record import write_json
+
+MANIFEST_FILE = "sweep.json"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    experiment: str | None
+    scale: str
+    started: str
+    cells: dict[str, dict[str, Any]]  # each cell's axes, by the name of its folder
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(folder / MANIFEST_FILE, asdict(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        try:
+            return cls(**json.loads((folder / MANIFEST_FILE).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError) as error:
+            raise StoredFileError(
+                f"{folder} has no readable {MANIFEST_FILE}. Run the experiment first."
+            ) from error

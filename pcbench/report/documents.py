@@ -1,0 +1,76 @@
+"""Write one table as Markdown, CSV and LaTeX."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+MISSING = "missing"
+NOT_PUBLISHED = "n/a"
+
+Entry = str | int | float | None
+"""None is a cell that has not finished."""
+
+_LATEX_WORDS = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+
+
+@dataclass(frozen=True)
+class Document:
+    caption: str
+    headings: list[str]
+    rows: list[list[Entry]]
+
+    def save(self, stem: Path) -> list[Path]:
+        markdown, table, latex = (stem.with_suffix(suffix) for suffix in (".md", ".csv", ".tex"))
+        markdown.write_text(self.markdown(), encoding="utf-8")
+        latex.write_text(self.latex(), encoding="utf-8")
+        with table.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow([*self.headings, "notes"])
+            for row in self.rows:
+                writer.writerow([*(MISSING if v is None else v for v in row), self.caption])
+        return [markdown, table, latex]
+
+    def markdown(self) -> str:
+        rule = ["---" if side == "l" else "--:" for side in self._alignment()]
+        lines = (f"| {' | '.join(row)} |" for row in [self.headings, rule, *self._text_rows()])
+        return "\n".join([self.caption, "", *lines, ""])
+
+    def latex(self) -> str:
+        """Needs the booktabs and graphicx packages."""
+
+        def line(row: list[str]) -> str:
+            entries = (f"${t}$" if re.fullmatch(r"-\d+\.\d+", t) else _escape(t) for t in row)
+            return " & ".join(entries) + r" \\"
+
+        lines = [
+            r"\begin{table}",
+            rf"\caption{{{_escape(self.caption)}}}",
+            rf"\resizebox{{\linewidth}}{{!}}{{\begin{{tabular}}{{{self._alignment()}}}",
+            r"\toprule",
+            line(self.headings),
+            r"\midrule",
+            *map(line, self._text_rows()),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def _text_rows(self) -> list[list[str]]:
+        def text(entry: Entry) -> str:
+            if entry is None:
+                return MISSING
+            return f"{entry:.2f}" if isinstance(entry, float) else str(entry)
+
+        return [list(map(text, row)) for row in self.rows]
+
+    def _alignment(self) -> str:
+        return "".join(
+            "l" if isinstance(entry, str) and entry != NOT_PUBLISHED else "r"
+            for entry in self.rows[0]
+        )
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\^~&%$#_{}]", lambda sign: _LATEX_WORDS.get(sign[0], "\\" + sign[0]), text)

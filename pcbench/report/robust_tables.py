@@ -1,0 +1,112 @@
+"""The robust paper's tables, with our figures beside the published ones.
+
+`published.csv` holds Tables 1 to 4 of Peddi, Rahman and Gogate (UAI 2022), and for
+robust-certified the better robust method in `manifests/paper_results.json` of
+github.com/aciotinga/PeTeR. It is read for display alone.
+"""
+
+import csv
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from pcbench.report.documents import NOT_PUBLISHED, Document, Entry
+from pcbench.report.study import Study
+
+AXES = ("dataset", "model", "h", "mode")
+MODES = ("generative", "robust", "regularized")
+QUERY_PERCENTAGES = (20, 50, 80)
+PUBLISHED_QUERY = 50
+PROTOCOL = (
+    "As in the paper, 'greedy' and 'random' score the points found against the generative model; "
+    "'own greedy' attacks the row's own model."
+)
+COMPARED = [
+    "clean",
+    "clean, paper",
+    "greedy",
+    "greedy, paper",
+    "random",
+    "random, paper",
+    "own greedy",
+]
+
+
+def likelihood(study: Study, output: str) -> Document:
+    exact = ("worst_case",) in study.grid("attack")
+    rows = []
+    for place in _places(study):
+        row = [*place.values(), *_compared(study, place, "ll", output)]
+        if exact:
+            row.append(study.value("certified/ll", attack="worst_case", **place))
+        rows.append(row)
+    caption = f"Mean test log-likelihood in nats. {PROTOCOL} {study.statement()}"
+    return Document(caption, [*AXES, *COMPARED, *["exact worst"] * exact], rows)
+
+
+def prediction(study: Study, output: str) -> Document:
+    rows = []
+    for percentage in QUERY_PERCENTAGES:
+        for place in _places(study):
+            measure = f"cll_{percentage}"
+            compared = _compared(
+                study, place, measure, output if percentage == PUBLISHED_QUERY else ""
+            )
+            evidence = study.value(f"attacked/{measure}", attack="evidence", **place)
+            rows.append([percentage, *place.values(), *compared, evidence])
+    caption = (
+        f"Mean conditional log-likelihood of the query variables in nats. {PROTOCOL} "
+        "'evidence only' does too, flipping only evidence. The paper does not give its query "
+        f"variables, so its values are not of the same quantity. {study.statement()}"
+    )
+    return Document(caption, ["query %", *AXES, *COMPARED, "evidence only"], rows)
+
+
+def certified(study: Study, output: str) -> Document:
+    rows: list[list[Entry]] = []
+    metrics = ("clean/ll", "attacked/ll", "certified/gap", "certified/closed", "certified/ll")
+    for place in _places(study):
+        records = study.matching(**place).values()
+        valid = next((-record.provenance["valid_loss"] for record in records), None)
+        values = (study.value(metric, **place) for metric in metrics)
+        rows.append([*place.values(), valid, *values, _published(output, place, "greedy")])
+    caption = (
+        "Mean log-likelihood in nats. 'validation' is the training objective on the validation "
+        "split, by which to choose a model; the rest is on the test split. 'closed' is the share "
+        "of rows without a gap. 'published' is the best published figure under a greedy attack "
+        f"(PeTeR), an upper bound where ours is a lower one. {study.statement()}"
+    )
+    headings = [*AXES, "validation", "clean", "found", "gap", "closed", "certified", "published"]
+    return Document(caption, headings, rows)
+
+
+def _places(study: Study) -> list[dict[str, Any]]:
+    modes = [mode for mode in MODES if (mode,) in study.grid("mode")]
+    return [
+        dict(zip(AXES, (*group, mode), strict=True))
+        for group in study.grid("dataset", "model", "h")
+        for mode in modes
+    ]
+
+
+def _compared(study: Study, place: dict[str, Any], measure: str, output: str) -> list[Entry]:
+    return [
+        study.value(f"clean/{measure}", attack="greedy", **place),
+        _published(output, place, "clean"),
+        study.value(f"transfer/{measure}", attack="greedy", **place),
+        _published(output, place, "greedy"),
+        study.value(f"transfer/{measure}", attack="random", **place),
+        _published(output, place, "random"),
+        study.value(f"attacked/{measure}", attack="greedy", **place),
+    ]
+
+
+def _published(output: str, place: dict[str, Any], column: str) -> Entry:
+    row = _published_rows().get((output, place["dataset"], str(place["h"]), place["mode"]))
+    return float(row[column]) if row else NOT_PUBLISHED
+
+
+@cache
+def _published_rows() -> dict[tuple[str, ...], dict[str, str]]:
+    rows = csv.DictReader((files(__package__) / "published.csv").read_text().splitlines())
+    return {(row["output"], row["dataset"], row["h"], row["mode"]): row for row in rows}

@@ -1,0 +1,170 @@
+"""The robust paper's models, tasks and outputs, from a config to a table."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from hydra import compose, initialize_config_dir
+
+import pcbench
+from pcbench.cli import CONFIG_FOLDER
+from pcbench.report import robust_figures
+from pcbench.report.cli import main as report
+from pcbench.report.documents import Document
+from pcbench.report.study import Study
+from tests.commands import load_data, options, records_in, run, run_cell
+
+SHORT = "trainer.max_epochs=3 attack.samples=12"
+
+
+@pytest.mark.parametrize("model", ["clt", "cnet", "hclt"])
+def test_all_modes_share_one_structure_and_robust_training_pays(tmp_path, model):
+    records = [
+        run_cell(tmp_path, f"model={model} mode={mode} attack=worst_case h=2", SHORT)
+        for mode in ("generative", "regularized", "robust")
+    ]
+    assert len(list(tmp_path.rglob("layout.json"))) == 1
+    plain, regularized, robust = (record.metrics for record in records)
+    assert min(regularized["certified/ll"], robust["certified/ll"]) > plain["certified/ll"] + 1
+    assert plain["clean/ll"] > regularized["clean/ll"] > robust["clean/ll"]
+    assert robust["certified/gap"] == pytest.approx(robust["attacked/ll"] - robust["certified/ll"])
+    assert robust["certified/closed"] == 1 or model == "hclt"
+    assert "clean/accuracy" not in robust
+
+
+def test_generative_training_of_a_cutset_network_ends_on_the_closed_form(tmp_path):
+    trained = pcbench.load(tmp_path / run_cell(tmp_path, "model=cnet", SHORT).model_path)
+    counted = type(trained)(**trained.structure())
+    data = load_data("")
+    counted.initialise(torch.from_numpy(data.train.x))
+    torch.testing.assert_close(
+        trained.log_prob(data.test.x), counted.log_prob(data.test.x), rtol=1e-4, atol=0
+    )
+
+
+def test_prediction_uses_the_same_query_variables_for_every_model(tmp_path):
+    masks = []
+    for cell in ("model=clt attack=random", "model=hclt mode=robust attack=evidence"):
+        record = run_cell(tmp_path, f"{cell} h=2", SHORT)
+        model, samples = (
+            pcbench.load(tmp_path / record.model_path),
+            np.load(tmp_path / record.samples_path),
+        )
+        masks.append(query := samples["query_50"])
+        for name, points in (("clean", "x"), ("attacked", "x_adv"), ("transfer", "x_transfer")):
+            x = samples[points]
+            score = model.log_prob(x) - model.log_prob(np.where(query, np.nan, x))
+            assert record.metrics[f"{name}/cll_50"] == pytest.approx(score.mean().item())
+    assert (masks[0] == masks[1]).all()
+    assert query.sum() == 32
+    assert (samples["x"] == samples["x_adv"])[:, query].all()
+
+
+def test_completion_is_scored_on_the_hidden_half_against_the_original(tmp_path):
+    record = run_cell(tmp_path, "model=hclt mode=robust attack=completion h=5", SHORT)
+    model, samples = (
+        pcbench.load(tmp_path / record.model_path),
+        np.load(tmp_path / record.samples_path),
+    )
+    images = samples["x_transfer"].reshape(-1, 8, 8).copy()
+    images[:, :, :4] = np.nan
+    completed = model.complete(images.reshape(-1, 64)).numpy()
+    wrong = (completed != samples["x"]).reshape(-1, 8, 8)[:, :, :4]
+    assert record.metrics["transfer/pixel_error_left"] == pytest.approx(wrong.mean())
+    assert (samples["transfer_completed_left"] == completed).all()
+
+
+@pytest.fixture(scope="module")
+def sweeps(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    for name in ("robust-table-2", "robust-fig-1"):
+        done = run(folder, f"experiment={name} scale=smoke")
+        assert done.returncode == 0, done.stderr
+    return folder / "multirun"
+
+
+def table_rows(folder):
+    report([str(folder)])
+    with (folder / "robust-table-2.csv").open(encoding="utf-8") as file:
+        return {row["mode"]: row for row in csv.DictReader(file)}
+
+
+def test_a_table_shows_the_records_and_marks_lost_failed_and_stale_cells(sweeps, tmp_path):
+    folder = shutil.copytree(sweeps / "robust-table-2/smoke", tmp_path / "copy", symlinks=True)
+    cells = {
+        (r["cell"]["mode"], r["cell"]["attack"]): (p / "result.json", r)
+        for p, r in records_in(folder).items()
+    }
+    row = table_rows(folder)["robust"]
+    for column, attack, metric in [
+        ("clean", "greedy", "clean/ll"),
+        ("greedy", "greedy", "transfer/ll"),
+        ("random", "random", "transfer/ll"),
+        ("own greedy", "greedy", "attacked/ll"),
+        ("exact worst", "worst_case", "certified/ll"),
+    ]:
+        assert float(row[column]) == cells["robust", attack][1]["metrics"][metric]
+    assert "Scale: smoke" in row["notes"]
+    assert "binary_digits 8 of 270" in row["notes"]
+
+    cells["robust", "greedy"][0].unlink()
+    path, record = cells["robust", "random"]
+    path.write_text(json.dumps(record | {"status": "failed"}))
+    path, record = cells["robust", "worst_case"]
+    path.write_text(json.dumps(record | {"provenance": {"written": "2001-01-01"}}))
+    row = table_rows(folder)["robust"]
+    assert {row[column] for column in ("clean", "random", "exact worst")} == {"missing"}
+    assert "6 of 9 cells" in (folder / "robust-table-2.tex").read_text()
+
+
+def test_published_values_stand_beside_cells_that_have_not_run(tmp_path):
+    cell = {
+        "dataset": "dna",
+        "model": "cnet",
+        "mode": "regularized",
+        "attack": "greedy",
+        "h": 5,
+        "seed": 0,
+    }
+    manifest = {
+        "experiment": "robust-table-2",
+        "scale": "paper",
+        "started": "",
+        "cells": {"a": cell},
+    }
+    (tmp_path / "sweep.json").write_text(json.dumps(manifest))
+    row = table_rows(tmp_path)["regularized"]
+    assert [row[f"{name}, paper"] for name in ("clean", "greedy", "random")] == [
+        "-89.19",
+        "-107.37",
+        "-101.89",
+    ]
+    assert row["clean"] == "missing"
+
+
+def test_the_completion_figure_shows_the_stored_images_or_their_absence(sweeps):
+    study = Study.read(sweeps / "robust-fig-1/smoke")
+    (name,) = study.matching(mode="robust")
+    shown = robust_figures.completion(study).axes[40].images[0].get_array()
+    assert (shown.ravel() == study.samples(name)["transfer_completed_top"][0]).all()
+    del study.records[name]
+    assert robust_figures.completion(study).axes[40].texts[0].get_text() == "missing"
+
+
+@pytest.mark.parametrize("scale", options("scale"))
+def test_every_scale_fills_in_the_grids(scale):
+    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+        overrides = ["experiment=robust-certified", f"scale={scale}"]
+        config = compose("config", overrides, return_hydra_config=True)
+    datasets = config.hydra.sweeper.params.dataset.split(",")
+    assert set(datasets) <= set(options("dataset"))
+    assert len(set(datasets)) == {"smoke": 1, "laptop": 6, "paper": 20}[scale]
+
+
+def test_latex_is_escaped():
+    latex = Document("50% of a_b", ["query %", "x"], [["pumsb_star", -1.234]]).latex()
+    assert r"\caption{50\% of a\_b}" in latex
+    assert r"pumsb\_star & $-1.23$ \\" in latex
