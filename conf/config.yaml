@@ -26,6 +26,7 @@ attack:
   eps: ${eps}
   norm: ${norm}
   samples: null # null: every test row for a Hamming attack, else 1,000
+  transfers: true # also score the points found against the generative model
   query: 50 # the percentage of query variables in attack=evidence
 
 # An epoch improves if its validation loss beats the best so far by more than min_delta.

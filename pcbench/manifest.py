@@ -15,6 +15,7 @@ MANIFEST_FILE = "sweep.json"
 class Manifest:
     experiment: str | None
     scale: str
+    overrides: list[str]  # what the command changed about the experiment
     started: str
     cells: dict[str, dict[str, Any]]  # each cell's axes, by the name of its folder
 

@@ -11,7 +11,9 @@ from hydra import compose, initialize_config_dir
 
 import pcbench
 from pcbench.cli import CONFIG_FOLDER
-from pcbench.report import robust_figures
+from pcbench.manifest import Manifest
+from pcbench.record import Record
+from pcbench.report import robust_figures, robust_tables
 from pcbench.report.cli import main as report
 from pcbench.report.documents import Document
 from pcbench.report.study import Study
@@ -100,11 +102,11 @@ def test_a_table_shows_the_records_and_marks_lost_failed_and_stale_cells(sweeps,
     }
     row = table_rows(folder)["robust"]
     for column, attack, metric in [
-        ("clean", "greedy", "clean/ll"),
+        ("clean", "greedy", "attack/clean_ll"),
         ("greedy", "greedy", "transfer/ll"),
         ("random", "random", "transfer/ll"),
         ("own greedy", "greedy", "attacked/ll"),
-        ("exact worst", "worst_case", "certified/ll"),
+        ("worst case", "worst_case", "certified/ll"),
     ]:
         assert float(row[column]) == cells["robust", attack][1]["metrics"][metric]
     assert "Scale: smoke" in row["notes"]
@@ -116,7 +118,7 @@ def test_a_table_shows_the_records_and_marks_lost_failed_and_stale_cells(sweeps,
     path, record = cells["robust", "worst_case"]
     path.write_text(json.dumps(record | {"provenance": {"written": "2001-01-01"}}))
     row = table_rows(folder)["robust"]
-    assert {row[column] for column in ("clean", "random", "exact worst")} == {"missing"}
+    assert {row[column] for column in ("clean", "random", "worst case")} == {"missing"}
     assert "6 of 9 cells" in (folder / "robust-table-2.tex").read_text()
 
 
@@ -132,6 +134,7 @@ def test_published_values_stand_beside_cells_that_have_not_run(tmp_path):
     manifest = {
         "experiment": "robust-table-2",
         "scale": "paper",
+        "overrides": ["mode.lam=9"],
         "started": "",
         "cells": {"a": cell},
     }
@@ -143,6 +146,7 @@ def test_published_values_stand_beside_cells_that_have_not_run(tmp_path):
         "-101.89",
     ]
     assert row["clean"] == "missing"
+    assert "Not the standard experiment: mode.lam=9" in row["notes"]
 
 
 def test_the_completion_figure_shows_the_stored_images_or_their_absence(sweeps):
@@ -162,6 +166,86 @@ def test_every_scale_fills_in_the_grids(scale):
     datasets = config.hydra.sweeper.params.dataset.split(",")
     assert set(datasets) <= set(options("dataset"))
     assert len(set(datasets)) == {"smoke": 1, "laptop": 6, "paper": 20}[scale]
+
+
+def made_up_study(cells):
+    """`cells` holds (mode, attack, λ, metrics)."""
+    records = {}
+    for name, (mode, attack, lam, metrics) in enumerate(cells):
+        axes = {
+            "dataset": "dna",
+            "model": "hclt",
+            "mode": mode,
+            "attack": attack,
+            "h": 3,
+            "seed": 0,
+        }
+        provenance = {"test_rows": 9, "valid_loss": 7.0}
+        records[name] = Record(
+            "ok", axes, {"mode": {"lam": lam}}, provenance, metrics={"attack/samples": 9, **metrics}
+        )
+    manifest = Manifest(None, "smoke", [], "", {name: r.cell for name, r in records.items()})
+    return Study(None, manifest, records)
+
+
+def test_the_prediction_table_puts_each_metric_in_its_column():
+    study = made_up_study(
+        [
+            (
+                "robust",
+                "greedy",
+                1,
+                {"clean/cll_50": 1, "transfer/cll_50": 2, "attacked/cll_50": 3},
+            ),
+            ("robust", "random", 1, {"transfer/cll_50": 4, "attacked/cll_50": 5}),
+            ("robust", "evidence", 1, {"transfer/cll_50": 6, "attacked/cll_50": 7}),
+        ]
+    )
+    table = robust_tables.prediction(study, "robust-table-3")
+    twenty, fifty, _ = (dict(zip(table.headings, row, strict=True)) for row in table.rows)
+    columns = [
+        "clean",
+        "greedy",
+        "own greedy",
+        "random",
+        "evidence",
+        "own evidence",
+        "clean, paper",
+    ]
+    assert [fifty[column] for column in columns] == [1, 2, 3, 4, 6, 7, -49.46]
+    assert [twenty[column] for column in columns] == [None] * 6 + ["n/a"]
+    with pytest.raises(pcbench.PcbenchError, match="cannot show attack=evidence"):
+        robust_tables.likelihood(study, "robust-table-1")
+
+
+def test_certified_outputs_put_each_metric_in_its_place():
+    def cell(mode, lam, clean):
+        bounds = {
+            "attacked/ll": -20,
+            "certified/ll": 3 * clean,
+            "certified/gap": 1,
+            "certified/closed": 0.5,
+        }
+        return mode, "worst_case", lam, {"attack/clean_ll": clean, **bounds}
+
+    cells = [cell("robust", 1, -7), cell("regularized", 4, -6), cell("regularized", 1, -5)]
+    (row,) = robust_tables.certified(made_up_study(cells[:1]), "robust-certified").rows
+    assert row == ["dna", "hclt", 3, "robust", -7, -7, -20, 1, 0.5, -21, -93.76]
+    line = robust_figures.tradeoff(made_up_study(cells)).axes[0].lines[0]
+    assert line.get_xydata().tolist() == [[-5, -15], [-6, -18], [-7, -21]]
+    with pytest.raises(pcbench.PcbenchError, match="one value at a time"):
+        robust_figures.tradeoff(made_up_study([*cells, cell("regularized", 4, -8)]))
+
+
+def test_a_chow_liu_tree_never_has_cuts(tmp_path):
+    record = run_cell(tmp_path, "model=clt model.max_depth=3", SHORT)
+    assert pcbench.load(tmp_path / record.model_path).paths == [[]]
+
+
+def test_without_transfer_only_the_cells_own_model_trains(tmp_path):
+    record = run_cell(tmp_path, "model=clt mode=robust attack=greedy attack.transfers=false", SHORT)
+    assert "transfer/ll" not in record.metrics
+    assert len(list(tmp_path.rglob("model.pt"))) == 1
 
 
 def test_latex_is_escaped():

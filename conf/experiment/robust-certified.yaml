@@ -2,6 +2,9 @@
 # Proven lower bounds for robustly trained circuits.
 h: 3
 
+attack:
+  transfers: false
+
 hydra:
   mode: MULTIRUN
   sweep:

@@ -1,5 +1,8 @@
 # @package _global_
 # What robustness costs in clean likelihood, as h and λ vary.
+attack:
+  transfers: false
+
 hydra:
   mode: MULTIRUN
   sweep:

@@ -4,5 +4,6 @@ defaults:
   - /model/cnet@_here_
 
 model:
+  _target_: pcbench.sweep.components.models.ChowLiu
   name: clt
   max_depth: 0

@@ -103,8 +103,8 @@ class CutsetNetwork(Circuit):
     def worst_points(self, x: Rows, h: int) -> Tensor:
         """For each row, the least likely point within h flips, exactly."""
         rows = self.as_rows(x)
-        if rows.isnan().any():
-            raise ValueError("The exact search needs complete rows.")
+        if h < 0 or rows.isnan().any():
+            raise ValueError("The exact search needs complete rows, and h of at least 0.")
         budget = min(h, self.variables)
         return self._chunked(lambda chunk, _: self._worst_points(chunk, budget), rows, None)
 

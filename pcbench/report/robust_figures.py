@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,6 +10,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from pcbench.errors import PcbenchError
 from pcbench.report.documents import MISSING
 from pcbench.report.figure import MODE_COLOURS
 from pcbench.report.study import Study
@@ -17,10 +19,12 @@ HALVES = ("top", "left")
 EXAMPLES = 5  # for each half; the first test rows, not chosen ones
 OFF, ON, HIDDEN, FLIPPED = range(4)
 PALETTE = ListedColormap(["black", "white", "#999999", "#E69F00"])
+ERRORS = {"uncorrupted": "clean", "as shown": "transfer", "own attack": "attacked"}
 BUDGET_MARKERS = "osD^vP"
 
 
 def completion(study: Study) -> Figure:
+    study.require("completion")
     modes = [mode for (mode,) in study.grid("mode")]
     labels = ["original", "corrupted\n(flips in orange)", "half hidden"]
     labels += [f"{mode} model\n{_pixel_errors(study, mode)}" for mode in modes]
@@ -52,7 +56,9 @@ def completion(study: Study) -> Figure:
         figure.suptitle(f"Completing {dataset} with {model}, after {h} greedy flips")
     _caption(
         figure,
-        "The flips are aimed at the generative model. Error is the share of hidden pixels that "
+        "The flips shown are aimed at the generative model; 'own attack' aims them at each model. "
+        "A RAT-SPN trains with labels, but completes without them. "
+        "Percentages are the share of hidden pixels that "
         "differ from the original, over all attacked rows, with the top / left half hidden. "
         f"The paper publishes no such number. {study.statement()}",
     )
@@ -64,15 +70,16 @@ def _pixel_errors(study: Study, mode: str) -> str:
         values = (study.value(f"{prefix}/pixel_error_{half}", mode=mode) for half in HALVES)
         return " / ".join(MISSING if value is None else f"{value:.2%}" for value in values)
 
-    return f"error {errors('transfer')}\nuncorrupted {errors('clean')}"
+    return "\n".join(f"{label} {errors(prefix)}" for label, prefix in ERRORS.items())
 
 
 def tradeoff(study: Study) -> Figure:
+    study.require("worst_case")
     groups = study.grid("dataset", "model")
     columns = min(3, len(groups))
     lines = math.ceil(len(groups) / columns)
     figure = Figure((2.5 + 5 * columns, 0.9 + 4.2 * lines), layout="constrained")
-    markers = dict(zip((h for (h,) in study.grid("h")), BUDGET_MARKERS, strict=False))
+    markers = dict(zip((h for (h,) in study.grid("h")), cycle(BUDGET_MARKERS), strict=False))
     for position, (dataset, model) in enumerate(groups, 1):
         axes = figure.add_subplot(lines, columns, position)
         axes.set_title(f"{dataset}, {model}", loc="left")
@@ -98,7 +105,11 @@ def _draw_budget(axes: Axes, study: Study, marker: str, **place: object) -> None
     for record in study.matching(**place).values():
         mode = record.cell["mode"]
         weight = {"generative": 0, "robust": math.inf}.get(mode, record.config["mode"].get("lam"))
-        points.append((weight, record.metrics["clean/ll"], record.metrics["certified/ll"], mode))
+        points.append(
+            (weight, record.metrics["attack/clean_ll"], record.metrics["certified/ll"], mode)
+        )
+    if len({point[0] for point in points}) < len(points):
+        raise PcbenchError(f"Several cells have the same λ at {place}. Sweep one value at a time.")
     points.sort()
     axes.plot([p[1] for p in points], [p[2] for p in points], color="#BBBBBB", zorder=1)
     for weight, clean, bound, mode in points:

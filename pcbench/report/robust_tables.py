@@ -14,13 +14,13 @@ from pcbench.report.documents import NOT_PUBLISHED, Document, Entry
 from pcbench.report.study import Study
 
 AXES = ("dataset", "model", "h", "mode")
-MODES = ("generative", "robust", "regularized")
 QUERY_PERCENTAGES = (20, 50, 80)
 PUBLISHED_QUERY = 50
 PROTOCOL = (
     "As in the paper, 'greedy' and 'random' score the points found against the generative model; "
     "'own greedy' attacks the row's own model."
 )
+BOUND = "'worst case' is a proven lower bound, exact for clt and cnet. "
 COMPARED = [
     "clean",
     "clean, paper",
@@ -33,18 +33,20 @@ COMPARED = [
 
 
 def likelihood(study: Study, output: str) -> Document:
-    exact = ("worst_case",) in study.grid("attack")
+    study.require("greedy", "random", "worst_case")
+    bounded = ("worst_case",) in study.grid("attack")
     rows = []
     for place in _places(study):
         row = [*place.values(), *_compared(study, place, "ll", output)]
-        if exact:
+        if bounded:
             row.append(study.value("certified/ll", attack="worst_case", **place))
         rows.append(row)
-    caption = f"Mean test log-likelihood in nats. {PROTOCOL} {study.statement()}"
-    return Document(caption, [*AXES, *COMPARED, *["exact worst"] * exact], rows)
+    caption = f"Mean test log-likelihood in nats. {PROTOCOL} {BOUND * bounded}{study.statement()}"
+    return Document(caption, [*AXES, *COMPARED, *["worst case"] * bounded], rows)
 
 
 def prediction(study: Study, output: str) -> Document:
+    study.require("greedy", "random", "evidence")
     rows = []
     for percentage in QUERY_PERCENTAGES:
         for place in _places(study):
@@ -52,19 +54,29 @@ def prediction(study: Study, output: str) -> Document:
             compared = _compared(
                 study, place, measure, output if percentage == PUBLISHED_QUERY else ""
             )
-            evidence = study.value(f"attacked/{measure}", attack="evidence", **place)
-            rows.append([percentage, *place.values(), *compared, evidence])
+            evidence = (
+                study.value(f"{name}/{measure}", attack="evidence", **place)
+                for name in ("transfer", "attacked")
+            )
+            rows.append([percentage, *place.values(), *compared, *evidence])
     caption = (
         f"Mean conditional log-likelihood of the query variables in nats. {PROTOCOL} "
-        "'evidence only' does too, flipping only evidence. The paper does not give its query "
+        "The 'evidence' columns flip only evidence bits. The paper does not give its query "
         f"variables, so its values are not of the same quantity. {study.statement()}"
     )
-    return Document(caption, ["query %", *AXES, *COMPARED, "evidence only"], rows)
+    return Document(caption, ["query %", *AXES, *COMPARED, "evidence", "own evidence"], rows)
 
 
 def certified(study: Study, output: str) -> Document:
+    study.require("worst_case")
     rows: list[list[Entry]] = []
-    metrics = ("clean/ll", "attacked/ll", "certified/gap", "certified/closed", "certified/ll")
+    metrics = (
+        "attack/clean_ll",
+        "attacked/ll",
+        "certified/gap",
+        "certified/closed",
+        "certified/ll",
+    )
     for place in _places(study):
         records = study.matching(**place).values()
         valid = next((-record.provenance["valid_loss"] for record in records), None)
@@ -72,7 +84,7 @@ def certified(study: Study, output: str) -> Document:
         rows.append([*place.values(), valid, *values, _published(output, place, "greedy")])
     caption = (
         "Mean log-likelihood in nats. 'validation' is the training objective on the validation "
-        "split, by which to choose a model; the rest is on the test split. 'closed' is the share "
+        "split (for rat on labelled data, of log p(x, y)); the rest is on the test split. 'closed' is the share "
         "of rows without a gap. 'published' is the best published figure under a greedy attack "
         f"(PeTeR), an upper bound where ours is a lower one. {study.statement()}"
     )
@@ -81,7 +93,7 @@ def certified(study: Study, output: str) -> Document:
 
 
 def _places(study: Study) -> list[dict[str, Any]]:
-    modes = [mode for mode in MODES if (mode,) in study.grid("mode")]
+    modes = [mode for (mode,) in study.grid("mode")]
     return [
         dict(zip(AXES, (*group, mode), strict=True))
         for group in study.grid("dataset", "model", "h")
@@ -91,7 +103,9 @@ def _places(study: Study) -> list[dict[str, Any]]:
 
 def _compared(study: Study, place: dict[str, Any], measure: str, output: str) -> list[Entry]:
     return [
-        study.value(f"clean/{measure}", attack="greedy", **place),
+        study.value(
+            "attack/clean_ll" if measure == "ll" else f"clean/{measure}", attack="greedy", **place
+        ),
         _published(output, place, "clean"),
         study.value(f"transfer/{measure}", attack="greedy", **place),
         _published(output, place, "greedy"),

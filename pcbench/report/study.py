@@ -31,6 +31,14 @@ class Study:
         }
         return cls(folder, manifest, finished)
 
+    def require(self, *attacks: str) -> None:
+        """Refuse a grid that was overridden with attacks that this output cannot show."""
+        if unusable := {attack for (attack,) in self.grid("attack")} - set(attacks):
+            raise PcbenchError(
+                f"{self.manifest.experiment} cannot show attack={','.join(sorted(unusable))}. "
+                "Run those cells without experiment=."
+            )
+
     def grid(self, *axes: str) -> list[tuple[Any, ...]]:
         """The planned combinations of these axes, finished or not, in the order they ran."""
         return list(
@@ -67,4 +75,6 @@ class Study:
             f"Test rows attacked: {'; '.join(counts) or 'none'}."
         )
         warnings = dict.fromkeys(w for record in self.records.values() for w in record.warnings)
+        if self.manifest.overrides:
+            text += f" Not the standard experiment: {' '.join(self.manifest.overrides)}."
         return " ".join([text, *warnings])

@@ -22,7 +22,7 @@ GROUPS = {
     "dataset": set(),
     "model": set(),
     "mode": {"h", "lam", "adversary"},
-    "attack": {"h", "eps", "norm", "samples", "query"},
+    "attack": {"h", "eps", "norm", "samples", "query", "transfers"},
     "optimizer": set(),
 }
 

@@ -36,7 +36,8 @@ def evaluate(
     """`on_epoch` gets the mode's name with each epoch, since a transfer may train two models."""
     model_entry = trained_model(cell, data, store, partial(on_epoch, cell.mode.name))
     attack, source = cell.attack, None
-    if isinstance(attack, TransferableAttack) and cell.mode != GENERATIVE:
+    transferring = attack if isinstance(attack, TransferableAttack) and attack.transfers else None
+    if transferring and cell.mode != GENERATIVE:
         generative = cell.model_copy(update={"mode": GENERATIVE})
         source = evaluate(generative, data, store, on_epoch).result
 
@@ -45,9 +46,9 @@ def evaluate(
         model = load_model(model_entry.folder / MODEL_FILE).to(device)
         torch.manual_seed(cell.seed)
         outcome = Outcome(clean_metrics(model, data.test)) | attack.run(model, data, cell.seed)
-        if isinstance(attack, TransferableAttack):
+        if transferring:
             samples = _samples(source) if source else outcome.samples
-            outcome |= attack.transfer(model, data, cell.seed, samples)
+            outcome |= transferring.transfer(model, data, cell.seed, samples)
         if outcome.samples:
             np.savez_compressed(folder / SAMPLES_FILE, allow_pickle=False, **outcome.samples)
         content = {"metrics": outcome.metrics, "warnings": outcome.warnings, "device": device.type}
@@ -59,7 +60,7 @@ def evaluate(
         "attack": cell.settings()["attack"],
         "seed": cell.seed,
         "transfer": source.checksums[SAMPLES_FILE] if source else None,
-        "code": code_fingerprint([__name__, type(cell.attack).__module__]),
+        "code": code_fingerprint([__name__, *(type(p).__module__ for p in (attack, cell.subject))]),
         "libraries": library_versions("adversarial-robustness-toolbox", "numpy", "torch"),
     }
     return Evaluation(model_entry, store.obtain("results", identity, measure))

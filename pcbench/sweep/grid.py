@@ -13,6 +13,7 @@ from omegaconf import DictConfig
 from pcbench.errors import ConfigError, PcbenchError
 from pcbench.manifest import Manifest
 from pcbench.record import timestamp
+from pcbench.sweep.cell import Cell
 from pcbench.sweep.config import parse_job
 from pcbench.sweep.job import describe
 from pcbench.sweep.plan import plan
@@ -40,9 +41,7 @@ def run_grid(
         )
 
     cells = [jobs[position].cell for position in planned.kept]
-    axes = {cell.folder_name(): cell.axes() for cell in cells}
-    experiment = config.hydra.runtime.choices.experiment
-    Manifest(experiment, config.scale.name, timestamp(), axes).write(Path(folder))
+    _manifest(config, cells).write(Path(folder))
     returns = launcher.launch([grid[position] for position in planned.kept], initial_job_idx=0)
 
     failures = defaultdict(list)
@@ -57,6 +56,19 @@ def run_grid(
         raise PcbenchError("\n".join(lines))
     log.info("Finished %s. To compare them: pcbench-report %s", _cells(len(returns)), folder)
     return returns
+
+
+def _manifest(config: DictConfig, cells: Sequence[Cell]) -> Manifest:
+    surroundings = ("experiment=", "scale=", "launcher=", "paths.", "wandb.")
+    return Manifest(
+        experiment=config.hydra.runtime.choices.experiment,
+        scale=config.scale.name,
+        overrides=[
+            item for item in config.hydra.overrides.task if not item.startswith(surroundings)
+        ],
+        started=timestamp(),
+        cells={cell.folder_name(): cell.axes() for cell in cells},
+    )
 
 
 def _cells(count: int) -> str:

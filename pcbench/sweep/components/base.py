@@ -128,6 +128,8 @@ class AttackSettings(Component):
 class TransferableAttack(AttackSettings):
     """An attack whose points against the generative model are scored by the others too."""
 
+    transfers: bool
+
     @abstractmethod
     def transfer(self, model: Model, data: Dataset, seed: int, samples: Samples) -> Outcome:
         """Score the samples that `run` saved for the generative model."""

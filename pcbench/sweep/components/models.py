@@ -134,3 +134,9 @@ class Cutset(ModelSettings):
         circuit = CutsetNetwork(paths, parents, self.smoothing)
         circuit.initialise(torch.from_numpy(data.train.x))
         return circuit
+
+
+class ChowLiu(Cutset):
+    def resolve(self, data: Dataset) -> Self:
+        """A tree has no cuts, also in a grid that sets `model.max_depth` for `cnet`."""
+        return self.model_copy(update={"max_depth": 0})
