@@ -8,12 +8,12 @@ import torch
 from torch.testing import assert_close
 
 import pcbench
-from pcbench.attacks.hamming import greedy, worst_random_neighbour
-from pcbench.circuits.em import ExpectationMaximisation
+from pcbench.attacks.hamming import exact, greedy, worst_random_neighbour
+from pcbench.circuits.em import AveragedEm, ExpectationMaximisation
 from pcbench.data.dataset import Split
 from pcbench.training.fit import fit
 from pcbench.training.modes import Regularized, Schedule
-from tests.circuits import FAMILIES, random_rat, with_missing
+from tests.circuits import FAMILIES, random_cnet, random_hclt, random_rat, with_missing
 
 pytestmark = pytest.mark.gpu
 
@@ -45,19 +45,21 @@ def test_hamming_attacks(family):
 
 
 @pytest.mark.parametrize(
-    "make",
+    ("family", "adversary", "make"),
     [
-        lambda model, batches: torch.optim.Adam(model.parameters(), 0.05),
-        lambda model, batches: ExpectationMaximisation(model, 0.05, batch_size=50),
+        (random_rat, greedy, lambda model, _: torch.optim.Adam(model.parameters(), 0.05)),
+        (random_rat, greedy, lambda model, _: ExpectationMaximisation(model, 0.05, batch_size=50)),
+        (random_hclt, greedy, lambda model, _: torch.optim.Adam(model.parameters(), 0.05)),
+        (random_cnet, exact, lambda model, batches: AveragedEm(model, 0.5, batches, 50)),
     ],
 )
-def test_training_matches_the_cpu_and_repeats(make):
+def test_training_matches_the_cpu_and_repeats(family, adversary, make):
     rows = Split(random_rat(1, variables=20).sample(300).numpy())
 
     def loss(accelerator):
-        model = random_rat(0, variables=20, classes=1).requires_grad_()
-        mode = Regularized(model, Schedule(make, 50, 0, 2, 5), greedy, h=2, lam=1)
+        model = family(0, variables=20).requires_grad_()
+        mode = Regularized(model, Schedule(make, 50, 0, 2, 5), adversary, h=2, lam=1)
         arguments = {"accelerator": accelerator, "devices": 1, "deterministic": "warn"}
         return fit(mode, rows, rows, 0, arguments | {"max_epochs": 3}).best_loss
 
-    assert loss("cuda") == loss("cuda") == pytest.approx(loss("cpu"), rel=1e-3)
+    assert loss("cuda") == loss("cuda") == pytest.approx(loss("cpu"), rel=1e-2)

@@ -84,8 +84,9 @@ def certified(study: Study, output: str) -> Document:
         rows.append([*place.values(), valid, *values, _published(output, place, "greedy")])
     caption = (
         "Mean log-likelihood in nats. 'validation' is the training objective on the validation "
-        "split (for rat on labelled data, of log p(x, y)); the rest is on the test split. 'closed' is the share "
-        "of rows without a gap. 'published' is the best published figure under a greedy attack "
+        "split (for rat on labelled data, of log p(x, y)); the rest is on the test split. "
+        "'closed' is the share of rows without a gap. "
+        "'published' is the best published figure under a greedy attack "
         f"(PeTeR), an upper bound where ours is a lower one. {study.statement()}"
     )
     headings = [*AXES, "validation", "clean", "found", "gap", "closed", "certified", "published"]
