@@ -25,7 +25,7 @@ def test_released_files_still_give_their_results(folder):
     assert model.count_parameters() == record.metrics["model/parameters"]
     assert_close(model(samples["x_adv"]).numpy(), samples["logits"], rtol=1e-4, atol=1e-4)
     assert_close(model.preprocessing.transform(samples["raw"]), samples["x"])
-    assert model.class_names == tuple(samples["class_names"])
+    assert list(model.class_names) == samples["class_names"].tolist()
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 # @package _global_
-# Real data and default settings, on fewer cells: within 30 minutes an experiment on two cores.
+# Real data and default settings, on few enough cells for two cores.
 scale:
   name: laptop
   datasets: plants,bnetflix,dna,tmovie,bbc
