@@ -22,23 +22,21 @@ def measure(dataset: str) -> str:
         .requires_grad_(False)
     )
     x = torch.from_numpy(data.valid.x[:ROWS])
-    neighbours = (x[:, None] - torch.eye(data.variables)).abs().flatten(0, 1)
     tasks = {"forward": lambda: model.log_prob(x), "greedy": lambda: greedy(model, x, FLIPS)}
     times = seconds(tasks, rounds=50)
     forward, flip = times["forward"], times["greedy"] / FLIPS
-    naive = np.median(seconds({"naive": lambda: model.log_prob(neighbours)}, rounds=1)["naive"])
     low, middle, high = np.percentile(flip / forward, [25, 50, 75])
     return (
         f"| {dataset} | {1e3 * np.median(forward):.1f} | {1e3 * np.median(flip):.1f} "
-        f"| {middle:.2f} ({low:.2f}–{high:.2f}) | {naive / np.median(flip):.0f}× |"
+        f"| {middle:.2f} ({low:.2f}–{high:.2f}) |"
     )
 
 
 def main() -> None:
     torch.set_flush_denormal(True)
     print(f"Default RAT-SPN, {ROWS} rows; {machine()}\n")
-    print("| dataset | forward, ms | flip, ms | passes a flip | gain over scoring each neighbour |")
-    print("|---|--:|--:|--:|--:|")
+    print("| dataset | forward, ms | flip, ms | passes a flip |")
+    print("|---|--:|--:|--:|")
     for dataset in ("plants", "bbc"):
         print(measure(dataset))
 

@@ -154,7 +154,7 @@ def test_a_single_run_leaves_its_record_in_the_run_folder(tmp_path):
 def test_the_demo_and_the_python_example_that_follows_it(tmp_path, monkeypatch, capsys):
     assert run(tmp_path, f"experiment=demo {TINY}").returncode == 0
     records = records_in(tmp_path / "multirun/demo")
-    assert len(records) == 14
+    assert len(records) == 10
     monkeypatch.chdir(tmp_path)
     names = {}
     for block in (ROOT / "docs/python.md").read_text().split("```python\n")[1:]:

@@ -1,6 +1,8 @@
 # @package _global_
 # Both studies in small, on data that ships with scikit-learn. The sweep keeps the valid pairings:
 # greedy on binary_digits, and fgm on wdbc.
+h: 3
+
 hydra:
   mode: MULTIRUN
   sweep:
@@ -10,5 +12,4 @@ hydra:
       dataset: binary_digits,wdbc
       mode: baseline,discriminative,generative,regularized,robust
       attack: greedy,fgm
-      h: 1,3
       norm: l2,linf
