@@ -43,7 +43,8 @@ def test_scikit_learns_wdbc_is_the_published_table():
     if not files:
         pytest.skip("the data folder has no copy of wdbc")
     table, bundled = np.loadtxt(files[0], delimiter=",", skiprows=1), load_breast_cancer()
-    np.testing.assert_allclose(table[:, :-1], bundled.data)
+    # The table rounds to six decimals.
+    np.testing.assert_allclose(table[:, :-1], bundled.data, rtol=0, atol=5.1e-7)
     assert (table[:, -1] == 2 - bundled.target).all()
 
 
