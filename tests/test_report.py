@@ -3,6 +3,7 @@ import pytest
 from pcbench.record import Record
 from pcbench.report.cli import main
 from pcbench.report.comparison import panels
+from pcbench.report.table import panel_table
 from tests.commands import job_for
 
 
@@ -20,6 +21,16 @@ def test_rows_name_every_setting_in_which_they_differ():
         ("generative", "h=1 model.sums=4 seed=1"),
         ("robust", "h=1 mode.h=2 model.sums=3 seed=0"),
     ]
+
+
+def test_an_attacked_sample_stands_beside_its_own_clean_score():
+    def headings(sample_clean):
+        item = record("")
+        item.metrics["attack/clean_ll"] = sample_clean
+        return [column.header for column in panel_table(panels([item])[0]).columns]
+
+    assert "sample\nclean ll" in headings(-0.5)
+    assert "sample\nclean ll" not in headings(-1.0)
 
 
 def test_failures_and_warnings_are_shown(tmp_path, capsys):

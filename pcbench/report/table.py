@@ -6,9 +6,11 @@ from rich.text import Text
 
 from pcbench.report.comparison import Panel
 
+SAMPLE_CLEAN = "attack/clean_ll"  # shown where only a sample was attacked
 # metric: (heading, format)
 COLUMNS = {
     "clean/ll": ("clean\nll", ".2f"),
+    SAMPLE_CLEAN: ("sample\nclean ll", ".2f"),
     "attacked/ll": ("attacked\nll", ".2f"),
     "certified/ll": ("certified\nll", ".2f"),
     "transfer/ll": ("transfer\nll", ".2f"),
@@ -20,6 +22,10 @@ COLUMNS = {
 
 def panel_table(panel: Panel) -> Table:
     metrics = [name for name in COLUMNS if any(name in row.metrics for row in panel.rows)]
+    if all(
+        row.metrics.get(SAMPLE_CLEAN) in (None, row.metrics.get("clean/ll")) for row in panel.rows
+    ):
+        metrics = [name for name in metrics if name != SAMPLE_CLEAN]
     table = Table(
         title=Text(panel.title, "bold"),
         title_justify="left",

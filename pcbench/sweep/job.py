@@ -49,6 +49,9 @@ def run_job(job: Job, folder: Path, group: str) -> Record:
     record.write(folder)
     shown = (f"{name} {record.metrics[name]:.3f}" for name in HEADLINE if name in record.metrics)
     log.info("  %s", "  ".join(shown))
+    sample_clean = record.metrics.get("attack/clean_ll")
+    if sample_clean not in (None, record.metrics.get("clean/ll")):
+        log.info("  The attacked sample's own clean ll is %.3f", sample_clean)
     for warning in record.warnings:
         log.warning("  Warning: %s", warning)
     return record
