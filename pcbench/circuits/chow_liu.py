@@ -35,15 +35,15 @@ def mutual_information(x: Bits, smoothing: float) -> NDArray[np.float64]:
     return information
 
 
-def spanning_tree(weights: NDArray[np.float64], root: int = 0) -> NDArray[np.int64]:
-    """Each node's parent in the heaviest spanning tree, by Prim's algorithm.
+def spanning_tree(weights: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Each node's parent in the heaviest spanning tree, rooted at node 0, by Prim's algorithm.
 
     SciPy's would read a zero weight as no edge, and is far slower on a dense matrix.
     """
     parents = np.full(len(weights), ROOT)
     best = np.full(len(weights), -np.inf)
     outside = np.ones(len(weights), dtype=bool)
-    node = root
+    node = 0
     for _ in range(len(weights) - 1):
         outside[node], best[node] = False, -np.inf
         closer = outside & (weights[node] > best)
