@@ -4,13 +4,12 @@ INSTALLED := .venv/.installed
 
 SCALE ?= laptop
 RESULTS ?= multirun
-OUTPUTS := robust-table-1 robust-table-2 robust-table-3 robust-table-4 robust-fig-1 \
-	robust-certified robust-tradeoff
+OUTPUTS := $(shell sed -nE 's/^((robust|thesis)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
 
-.PHONY: help install demo test lint bench $(OUTPUTS)
+.PHONY: help install demo test lint bench figures $(OUTPUTS)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z].*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z].*## / {printf "  make %-21s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 install: $(INSTALLED) ## Create .venv with the tested versions; the other targets do so when needed
 
@@ -31,9 +30,13 @@ lint: $(INSTALLED) ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(INSTALLED) ## Time greedy flips, structure learning and the exact search
+bench: $(INSTALLED) ## Run the benchmarks; leave the machine idle meanwhile
 	$(BIN)/python -m benchmarks.greedy_flip
 	$(BIN)/python -m benchmarks.cutset
+	$(BIN)/python -m benchmarks.min_norm
+
+figures: ## Every table and figure below, at SCALE=smoke, laptop (the default) or paper
+	@$(MAKE) --no-print-directory --keep-going $(OUTPUTS)
 
 robust-table-1: ## The robust paper's Table 1: likelihood of circuits with latent variables
 robust-table-2: ## Its Table 2: likelihood of cutset networks, with their exact worst case
@@ -42,6 +45,25 @@ robust-table-4: ## Its Table 4: prediction by cutset networks
 robust-fig-1: ## Its Figure 1: image completion
 robust-certified: ## Certified likelihood, beside the best published attacked figures
 robust-tradeoff: ## Clean against certified likelihood, as h and lambda vary
+
+thesis-table-4.1: ## The thesis's Table 4.1: the datasets
+thesis-table-4.3: ## Its Table 4.3: accuracy of the image models
+thesis-table-5.1: ## Its Table 5.1: t-tests of adversarial distance on tables
+thesis-table-C: ## Its Appendix C: accuracy on tables
+thesis-table-D: ## Its Appendix D: accuracy on synthetic data
+thesis-table-F: ## Its Appendix F: adversarial distance on tables
+thesis-fig-3.1: ## Its Figure 3.1: the corruptions of MNIST-C
+thesis-fig-5.1: ## Its Figure 5.1: relative accuracy under noise
+thesis-fig-5.2: ## Its Figure 5.2: accuracy on MNIST-C
+thesis-fig-5.3: ## Its Figure 5.3: accuracy under attack
+thesis-fig-5.4: ## Its Figure 5.4: adversarial digits
+thesis-fig-5.5: ## Its Figure 5.5: adversarial distance on images
+thesis-fig-5.6: ## Its Figure 5.6: the distribution of those distances
+thesis-fig-5.7: ## Its Figure 5.7: adversarial distance on tables
+thesis-fig-5.8: ## Its Figure 5.8: adversarial distance on synthetic data
+thesis-fig-E.1: ## Its Figure E.1: accuracy under noise
+thesis-grid-search: ## Its search for the sizes of tabular RAT-SPNs, by validation accuracy
+thesis-training-size: ## Adversarial distance on MNIST, as the training set grows
 
 # The output is built even if cells failed, and shows them as missing.
 $(OUTPUTS): $(INSTALLED)

@@ -12,15 +12,20 @@ from hydra import compose, initialize_config_dir
 from pcbench.cli import CONFIG_FOLDER
 from pcbench.data.dataset import Dataset
 from pcbench.sweep.cell import Cell
-from pcbench.sweep.config import parse_job
+from pcbench.sweep.config import Job, parse_job
 
 
-def default_cell(*overrides: str) -> tuple[Cell, Dataset]:
-    """The cell that `python run.py OVERRIDES` would run, and its data."""
+def default_job(*overrides: str) -> tuple[Job, Dataset]:
+    """The job that `python run.py OVERRIDES` would run, with its cell resolved, and its data."""
     with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
         job = parse_job(compose("config", list(overrides)))
     data = job.cell.dataset.load(job.paths.data_folders())
-    return job.cell.resolve(data), data
+    return job.model_copy(update={"cell": job.cell.resolve(data)}), data
+
+
+def default_cell(*overrides: str) -> tuple[Cell, Dataset]:
+    job, data = default_job(*overrides)
+    return job.cell, data
 
 
 def seconds(tasks: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, np.ndarray]:

@@ -25,15 +25,17 @@ attack:
   h: ${h}
   eps: ${eps}
   norm: ${norm}
-  samples: null # null: every test row for a Hamming attack, else 1,000
+  samples: null # null: every test row for a Hamming attack or corruption, else 1,000
   transfers: true # also score the points found against the generative model
   query: 50 # the percentage of query variables in attack=evidence
+  source: official # of attack=mnist_c: official or generated
 
 # An epoch improves if its validation loss beats the best so far by more than min_delta.
 stopping:
   min_delta: 0.005
   halve_after: 1 # epochs without improvement
   stop_after: 4
+  min_batches: 1 # shorter epochs are counted together
 
 paths:
   data: ${oc.env:PCBENCH_DATA,null} # searched first, never written to

@@ -17,7 +17,7 @@ class Manifest:
     scale: str
     overrides: list[str]  # what the command changed about the experiment
     started: str
-    cells: dict[str, dict[str, Any]]  # each cell's axes, by the name of its folder
+    cells: dict[str, dict[str, Any]]  # each cell's axes and flat settings, by its folder's name
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -31,3 +31,14 @@ class Manifest:
             raise StoredFileError(
                 f"{folder} has no readable {MANIFEST_FILE}. Run the experiment first."
             ) from error
+
+
+def flat_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """A cell's settings under the keys of the command line, such as `model.depth`."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{name}": item for name, item in value.items() if name != "_target_"}
+        else:
+            flat[key] = value
+    return flat

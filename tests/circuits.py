@@ -1,6 +1,7 @@
 """Random small circuits, and a plain float64 reference that walks their region graphs."""
 
 import itertools
+from functools import reduce
 
 import numpy as np
 import torch
@@ -10,10 +11,13 @@ from scipy.stats import norm
 from pcbench.circuits.chow_liu import ROOT
 from pcbench.circuits.cutset import CutsetNetwork
 from pcbench.circuits.hclt import HiddenChowLiuTree
+from pcbench.circuits.image_layouts import convolutional_layout
+from pcbench.circuits.layered import LayeredCircuit
 from pcbench.circuits.leaves import LOGIT_LIMIT, BernoulliLeaves
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
 from pcbench.circuits.sums import WEIGHT_FLOOR
+from pcbench.circuits.windows import halving_windows, overlapping_windows
 
 SEEDS = range(12)
 
@@ -64,7 +68,21 @@ def random_cnet(seed, variables=None, spread=1.5):
     return _randomised(CutsetNetwork(paths, parents), seed, spread)
 
 
-FAMILIES = [random_rat, random_hclt, random_cnet]
+def random_convolutional(seed, variables=None, spread=1.5, gaussian=False, shape=None):
+    """Odd seeds have overlapping windows, as in a DGC-SPN."""
+    random = np.random.default_rng(seed)
+    variables = variables or int(random.integers(3, 8))
+    shape = shape or ((1, variables) if variables % 2 else (2, variables // 2))
+    windows = (overlapping_windows if seed % 2 else halving_windows)(shape)
+    leaves, classes, local, *sums = random.integers(1, 4, 2 + len(windows)).tolist()
+    dense_first = shape[0] % 2 == shape[1] % 2 == 0 and seed % 4 < 2
+    layout = convolutional_layout(shape, windows, sums, local, dense_first)
+    floor = 0.01 if gaussian else None
+    model = LayeredCircuit(shape[0] * shape[1], layout, leaves, classes, floor)
+    return _randomised(model, seed, spread)
+
+
+FAMILIES = [random_rat, random_hclt, random_cnet, random_convolutional]
 
 
 def _randomised(model, seed, spread):
@@ -90,32 +108,56 @@ def agreeing(x, states):
 
 def reference_log_joint(model, x):
     """log p(x, y) of a RAT-SPN, one region at a time, in log space."""
+    values = _leaf_log_values(model, x)
+    weights = [w for layer in model.inner for w in _log_weights(layer)]
+    weights.append(_log_weights(model.roots))
+    for partitions, own_weights in zip(model.graph.inner_regions, weights, strict=True):
+        products = np.hstack([_all_products([values[a], values[b]]) for a, b in partitions])
+        values.append(logsumexp(products[:, None] + own_weights, 2))
+    return torch.from_numpy(values[-1] + _log_weights(model.prior))
+
+
+def reference_layered(model, x):
+    """The same for a LayeredCircuit, from its layout."""
+    layout, values = model.structure()["layout"], _leaf_log_values(model, x)
+
+    def products(children, dense):
+        return [(_all_products if dense else sum)([values[c] for c in own]) for own in children]
+
+    for level, layer in zip(layout["levels"], model.sums, strict=True):
+        cells = zip(
+            products(level["children"], level["dense"]), itertools.cycle(_log_weights(layer))
+        )
+        values = [logsumexp(inputs[:, None] + weights, 2) for inputs, weights in cells]
+    top = products(layout["top"], layout["dense_top"])
+    groups = zip(
+        top if layout["selective"] else [np.hstack(top)], _log_weights(model.roots), strict=True
+    )
+    roots = np.hstack([logsumexp(inputs[:, None] + weights, 2) for inputs, weights in groups])
+    return torch.from_numpy(roots) + model.log_class_prior.double().log_softmax(0)
+
+
+def _log_weights(layer):
+    return np.log(softmax(layer.logits.double().numpy(), -1) + WEIGHT_FLOOR)
+
+
+def _all_products(factors):
+    return reduce(lambda a, b: (a[:, :, None] + b[:, None]).reshape(len(a), -1), factors)
+
+
+def _leaf_log_values(model, x):
+    """For each leaf region, (n, units)."""
     x = np.asarray(x, dtype=np.float64)
-    parameters = {name: value.double().numpy() for name, value in model.state_dict().items()}
-
-    def log_weights(name):
-        return np.log(softmax(parameters[f"{name}.logits"], -1) + WEIGHT_FLOOR)
-
-    values = []  # for each region, (n, units)
+    parameters = {name: value.double().numpy() for name, value in model.leaves.state_dict().items()}
+    values = []
     for region, scope in enumerate(model.graph.leaf_scopes):
         columns = x[:, None, list(scope)]
         own = (region, slice(None), slice(len(scope)))
         if isinstance(model.leaves, BernoulliLeaves):
-            logits = parameters["leaves.logits"][own].clip(-LOGIT_LIMIT, LOGIT_LIMIT)
+            logits = parameters["logits"][own].clip(-LOGIT_LIMIT, LOGIT_LIMIT)
             terms = log_expit((2 * columns - 1) * logits)
         else:
-            variance = model.leaves.min_variance + np.exp(parameters["leaves.log_excess"][own])
-            terms = norm.logpdf(columns, parameters["leaves.locations"][own], np.sqrt(variance))
+            variance = model.leaves.min_variance + np.exp(parameters["log_excess"][own])
+            terms = norm.logpdf(columns, parameters["locations"][own], np.sqrt(variance))
         values.append(np.nansum(terms, 2))
-
-    weights = [w for level in range(len(model.inner)) for w in log_weights(f"inner.{level}")]
-    weights.append(log_weights("roots"))
-    for partitions, own_weights in zip(model.graph.inner_regions, weights, strict=True):
-        products = np.hstack(
-            [
-                (values[a][:, :, None] + values[b][:, None]).reshape(len(x), -1)
-                for a, b in partitions
-            ]
-        )
-        values.append(logsumexp(products[:, None] + own_weights, 2))
-    return torch.from_numpy(values[-1] + log_weights("prior"))
+    return values

@@ -1,4 +1,7 @@
 import os
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 import torch
@@ -22,3 +25,14 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A folder, and the loopback address that serves it."""
+    folder = tmp_path / "site"
+    folder.mkdir()
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as httpd:
+        threading.Thread(target=httpd.serve_forever, args=(0.01,)).start()
+        yield folder, f"http://127.0.0.1:{httpd.server_port}"
+        httpd.shutdown()

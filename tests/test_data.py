@@ -1,17 +1,16 @@
 import gzip
 import hashlib
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from pcbench.data.dataset import labelled_dataset, split_indices
-from pcbench.data.files import DataFolders, read_published, read_published_bytes
+from pcbench.data.files import DataFolders, read_published
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.data.sources import load_digits, load_tabular
 from pcbench.errors import DataError
+from tests.commands import load_data
 
 TEXT = "0,1\n1,1\n"
 SHA256 = hashlib.sha256(TEXT.encode()).hexdigest()
@@ -25,16 +24,12 @@ def folders(tmp_path):
 
 
 @pytest.fixture
-def server(tmp_path):
-    site = tmp_path / "site"
-    site.mkdir()
-    (site / "a.data").write_bytes(TEXT.encode())
-    (site / "a.data.gz").write_bytes(gzip.compress(TEXT.encode()))
-    (site / "wrong.data").write_bytes(b"<html>Please log in</html>")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as httpd:
-        threading.Thread(target=httpd.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{httpd.server_port}"
-        httpd.shutdown()
+def server(site):
+    folder, url = site
+    (folder / "a.data").write_bytes(TEXT.encode())
+    (folder / "a.data.gz").write_bytes(gzip.compress(TEXT.encode()))
+    (folder / "wrong.data").write_bytes(b"<html>Please log in</html>")
+    return url
 
 
 def test_a_download_shows_progress_and_goes_to_the_cache_once(folders, server, capsys):
@@ -46,7 +41,7 @@ def test_a_download_shows_progress_and_goes_to_the_cache_once(folders, server, c
 
 def test_a_compressed_download_is_checked_by_its_content(folders, server):
     for url in (f"{server}/a.data.gz", NO_SERVER):
-        assert read_published_bytes("a.data", url, SHA256, folders) == TEXT.encode()
+        assert read_published("a.data", url, SHA256, folders) == TEXT
 
 
 @pytest.mark.parametrize(("file", "cause"), [("wrong.data", "wrong checksum"), ("absent", "404")])
@@ -122,3 +117,22 @@ def test_a_table_keeps_its_labels_without_their_quotes(folders):
     (folders.data / "tabular/t.csv").write_text(text)
     data = load_tabular("t", NO_SERVER, hashlib.sha256(text.encode()).hexdigest(), folders, 0)
     assert data.class_names == ("D", "S")
+
+
+def test_a_smaller_synthetic_set_comes_from_the_same_distribution():
+    def raw(data):
+        x = np.concatenate([data.train.x, data.valid.x, data.test.x])
+        return x * data.preprocessing.scale + data.preprocessing.shift
+
+    few, more = (load_data(f"dataset=synthetic_{size}_samples") for size in ("fewer", "more"))
+    assert (len(few.train.x), len(more.train.x), few.classes, few.variables) == (700, 21000, 10, 20)
+    assert KDTree(raw(more)).query(raw(few))[0].max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "rank"),
+    [("", 17), ("_more_informative", 17), ("_no_redundant", 20), ("_more_redundant", 5)],
+)
+def test_redundant_synthetic_features_are_linear_in_the_others(name, rank):
+    x = load_data(f"dataset=synthetic{name}").train.x
+    assert np.linalg.matrix_rank(x, tol=1e-2) == rank

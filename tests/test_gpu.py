@@ -9,11 +9,21 @@ from torch.testing import assert_close
 
 import pcbench
 from pcbench.attacks.hamming import exact, greedy, worst_random_neighbour
+from pcbench.attacks.min_norm import min_norm
+from pcbench.attacks.norm_bounded import Attack, run_verified
+from pcbench.attacks.threat import Anchors, Threat
 from pcbench.circuits.em import AveragedEm, ExpectationMaximisation
 from pcbench.data.dataset import Split
 from pcbench.training.fit import fit
 from pcbench.training.modes import Regularized, Schedule
-from tests.circuits import FAMILIES, random_cnet, random_hclt, random_rat, with_missing
+from tests.circuits import (
+    FAMILIES,
+    random_cnet,
+    random_convolutional,
+    random_hclt,
+    random_rat,
+    with_missing,
+)
 
 pytestmark = pytest.mark.gpu
 
@@ -50,6 +60,7 @@ def test_hamming_attacks(family):
         (random_rat, greedy, lambda model, _: torch.optim.Adam(model.parameters(), 0.05)),
         (random_rat, greedy, lambda model, _: ExpectationMaximisation(model, 0.05, batch_size=50)),
         (random_hclt, greedy, lambda model, _: torch.optim.Adam(model.parameters(), 0.05)),
+        (random_convolutional, greedy, lambda model, _: torch.optim.Adam(model.parameters(), 0.05)),
         (random_cnet, exact, lambda model, batches: AveragedEm(model, 0.5, batches, 50)),
     ],
 )
@@ -63,3 +74,18 @@ def test_training_matches_the_cpu_and_repeats(family, adversary, make):
         return fit(mode, rows, rows, 0, arguments | {"max_epochs": 3}).best_loss
 
     assert loss("cuda") == loss("cuda") == pytest.approx(loss("cpu"), rel=1e-2)
+
+
+@pytest.mark.parametrize("norm", [2, torch.inf])
+def test_min_norm(norm):
+    model = random_rat(0, variables=10, classes=3, gaussian=True).double()
+    rows = model.sample(300)
+
+    def distances(device):
+        x = rows[:20].to(device)
+        bounds = torch.stack([rows.amin(0), rows.amax(0)]).to(device)
+        threat = Threat(norm, bounds, Anchors(model.to(device), rows[20:]))
+        attack = Attack(min_norm, batch_size=20, minimises=True)
+        return run_verified(attack, model, x, model(x).argmax(1), threat).distance.cpu()
+
+    assert_close(distances("cuda"), distances("cpu"), rtol=0.01, atol=0)

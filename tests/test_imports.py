@@ -15,7 +15,8 @@ HEAVY = {"hydra", "omegaconf", "pydantic", "wandb", "art", "sklearn"}
         ("pcbench.report.cli", {"torch", *HEAVY}),
         (
             "pcbench.model_file, pcbench.circuits.rat, pcbench.circuits.em, "
-            "pcbench.attacks.worst_case, pcbench.attacks.norm_bounded",
+            "pcbench.attacks.worst_case, pcbench.attacks.norm_bounded, "
+            "pcbench.attacks.min_norm, pcbench.circuits.image_layouts",
             {"pytorch_lightning", "pcbench.training", "pcbench.sweep", *HEAVY},
         ),
     ],

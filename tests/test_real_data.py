@@ -69,3 +69,13 @@ def test_a_robust_circuit_beats_the_uniform_distribution_on_nltcs(tmp_path):
 
 def test_default_settings_reach_the_published_likelihood_on_nltcs(tmp_path):
     assert run_cell(tmp_path, "dataset=nltcs", sizes="").metrics["clean/ll"] >= -6.05
+
+
+@pytest.mark.parametrize(("name", "labels"), [("mnist", [7, 2, 1]), ("fashion_mnist", [9, 2, 1])])
+def test_grey_images(name, labels):
+    data = load_data(f"dataset={name}")
+    assert [len(split.x) for split in (data.train, data.valid, data.test)] == [54000, 6000, 10000]
+    assert data.test.y[:3].tolist() == labels
+    moments = data.train.x.mean(dtype=np.float64), data.train.x.std(dtype=np.float64)
+    assert moments == pytest.approx((0, 1), abs=1e-4)
+    assert (data.test.x.min(), data.test.x.max()) == tuple(data.bounds[:, 0])

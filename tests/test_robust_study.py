@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -168,10 +169,10 @@ def test_every_scale_fills_in_the_grids(scale):
     assert len(set(datasets)) == {"smoke": 1, "laptop": 6, "paper": 20}[scale]
 
 
-def made_up_study(cells):
+def made_up_study(cells, name=None):
     """`cells` holds (mode, attack, λ, metrics)."""
     records = {}
-    for name, (mode, attack, lam, metrics) in enumerate(cells):
+    for key, (mode, attack, lam, metrics) in enumerate(cells):
         axes = {
             "dataset": "dna",
             "model": "hclt",
@@ -181,11 +182,11 @@ def made_up_study(cells):
             "seed": 0,
         }
         provenance = {"test_rows": 9, "valid_loss": 7.0}
-        records[name] = Record(
+        records[str(key)] = Record(
             "ok", axes, {"mode": {"lam": lam}}, provenance, metrics={"attack/samples": 9, **metrics}
         )
-    manifest = Manifest(None, "smoke", [], "", {name: r.cell for name, r in records.items()})
-    return Study(None, manifest, records)
+    manifest = Manifest(name, "smoke", [], "", {key: r.cell for key, r in records.items()})
+    return Study(Path(), manifest, records)
 
 
 def test_the_prediction_table_puts_each_metric_in_its_column():
@@ -199,9 +200,10 @@ def test_the_prediction_table_puts_each_metric_in_its_column():
             ),
             ("robust", "random", 1, {"transfer/cll_50": 4, "attacked/cll_50": 5}),
             ("robust", "evidence", 1, {"transfer/cll_50": 6, "attacked/cll_50": 7}),
-        ]
+        ],
+        "robust-table-3",
     )
-    table = robust_tables.prediction(study, "robust-table-3")
+    table = robust_tables.prediction(study)
     twenty, fifty, _ = (dict(zip(table.headings, row, strict=True)) for row in table.rows)
     columns = [
         "clean",
@@ -215,7 +217,7 @@ def test_the_prediction_table_puts_each_metric_in_its_column():
     assert [fifty[column] for column in columns] == [1, 2, 3, 4, 6, 7, -49.46]
     assert [twenty[column] for column in columns] == [None] * 6 + ["n/a"]
     with pytest.raises(pcbench.PcbenchError, match="cannot show attack=evidence"):
-        robust_tables.likelihood(study, "robust-table-1")
+        robust_tables.likelihood(study)
 
 
 def test_certified_outputs_put_each_metric_in_its_place():
@@ -229,7 +231,7 @@ def test_certified_outputs_put_each_metric_in_its_place():
         return mode, "worst_case", lam, {"attack/clean_ll": clean, **bounds}
 
     cells = [cell("robust", 1, -7), cell("regularized", 4, -6), cell("regularized", 1, -5)]
-    (row,) = robust_tables.certified(made_up_study(cells[:1]), "robust-certified").rows
+    (row,) = robust_tables.certified(made_up_study(cells[:1], "robust-certified")).rows
     assert row == ["dna", "hclt", 3, "robust", -7, -7, -20, 1, 0.5, -21, -93.76]
     line = robust_figures.tradeoff(made_up_study(cells)).axes[0].lines[0]
     assert line.get_xydata().tolist() == [[-5, -15], [-6, -18], [-7, -21]]

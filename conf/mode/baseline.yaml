@@ -9,5 +9,6 @@ mode:
 
 # Its steps are far smaller than a circuit's, so it needs longer to show progress.
 stopping:
-  halve_after: 10
-  stop_after: 30
+  halve_after: 2
+  stop_after: 6
+  min_batches: 30

@@ -2,6 +2,8 @@
 # Seconds, on bundled data. It shows that an experiment runs; its figures mean nothing.
 scale:
   name: smoke
+
+  # The robust study
   datasets: binary_digits
   budgets: "3"
   latent_model: rat
@@ -11,9 +13,32 @@ scale:
   image_dataset: binary_digits
   image_epochs: 1
 
+  # The thesis
+  tables: wdbc
+  table_depths: "2"
+  depths: "2"
+  synthetic: synthetic_fewer_samples
+  seeds: 1,2
+  images: digits
+  attacked_images: digits
+  digit_images: digits
+  corrupted_images: large_digits
+  image_models: cnn,dgc_small
+  image_optimizer: thesis
+  image_norms: l2
+  growing_models: dgc_small
+  fewer_images: "100"
+  fewer_images_steps: 2
+  attack_steps: 3 # of hsj and cw
+  searched_tables: wdbc
+  repetitions: 2,3
+  leaves: "4"
+  sums: "6"
+
 trainer:
   max_epochs: 1
   limit_train_batches: 2
 
 attack:
   samples: 8
+  source: generated

@@ -1,55 +1,42 @@
 """The rules that every attack on a classifier runs under. An attack supplies only its search."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
+from pcbench.attacks.threat import Oracle, Search, Threat, margin
 from pcbench.model import Model, frozen
 
 # A gradient counts as vanished if, at its slope, the boundary would lie farther than this.
 VANISHING_DISTANCE = 1e4
-GRADIENT_BATCH = 128
-
-
-class Oracle:
-    """The model as an attack sees it: logits for tensors of any dtype and device, counted."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self.classes = model.classes
-        self.queries = 0
-
-    def __call__(self, x: Tensor) -> Tensor:
-        self.queries += len(x)
-        logits: Tensor = self._model(x)
-        return logits.to(x.device)
-
-
-Search = Callable[[Oracle, Tensor, Tensor, Tensor], Tensor]
-"""(oracle, x, y, bounds) to one candidate for each row of x."""
+ROUNDING = 2e-6  # how far logits may differ between two batches, relative to their size
+STRETCHES = (1.0, 1.0001, 1.001, 1.01)
 
 
 @dataclass(frozen=True)
-class Verified:
+class Attack:
+    search: Search
+    batch_size: int
+    minimises: bool  # whether it seeks the closest point, rather than any within a budget
+
+
+class Verified(NamedTuple):
     """What an attack achieved, row by row, as measured by us."""
 
     x_adv: Tensor  # (n, variables)
-    distance: Tensor  # (n,); infinite where the attack failed
-    vanished: Tensor  # (n,); whether the margin's gradient at x is useless
-    queries: int
-
-
-def margin(logits: Tensor, y: Tensor) -> Tensor:
-    """The true class's lead over its closest rival: (n,).
-
-    Attacks follow this, not cross-entropy, whose gradient is zero when logits lie far apart.
-    """
-    rivals = logits.scatter(1, y[:, None], -torch.inf)
-    return logits.gather(1, y[:, None])[:, 0] - rivals.amax(1)
+    distance: Tensor  # infinite where the attack failed
+    predicted: Tensor  # the class of x_adv
+    loss: Tensor  # the cross-entropy at x_adv
+    queries: Tensor  # these two are a batch's total, shared equally among its rows
+    seconds: Tensor
+    vanished: Tensor  # whether the margin's gradient at x is useless
 
 
 def stratified_sample(y: NDArray[np.int64], size: int, seed: int) -> NDArray[np.int64]:
@@ -63,27 +50,69 @@ def stratified_sample(y: NDArray[np.int64], size: int, seed: int) -> NDArray[np.
     return np.sort(by_class[(np.arange(size) * len(y) + random.integers(len(y))) // size])
 
 
-def run_verified(
-    search: Search, model: Model, x: Tensor, y: Tensor, bounds: Tensor, norm: float
-) -> Verified:
-    """Attack correctly classified rows; then clip, re-classify and measure what comes back."""
-    if len(x) == 0:
-        return Verified(x, x.new_empty(0), x.new_empty(0, dtype=torch.bool), queries=0)
+def rows_to_attack(
+    y: NDArray[np.int64], correct: NDArray[np.bool_], size: int, seed: int
+) -> NDArray[np.int64]:
+    """A stratified sample of the correct rows. Each class is taken in an order that does not
+    depend on the model, so that two models meet mostly the same rows."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    order = order[correct[order]]
+    labels = y[correct]
+    quotas = np.bincount(labels[stratified_sample(labels, size, seed)], minlength=1)
+    return np.sort(np.concatenate([order[y[order] == c][:n] for c, n in enumerate(quotas)]))
+
+
+def run_verified(attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat) -> Verified:
+    """Attack one batch of correctly classified rows; then clip, re-classify and measure."""
     with frozen(model):
         oracle = Oracle(model)
-        candidates = search(oracle, x, y, bounds).to(x).detach()
-        x_adv = torch.where(candidates.isnan(), x, candidates).clamp(bounds[0], bounds[1])
-        fooled = model(x_adv).argmax(1).to(y.device) != y
-        distance = torch.linalg.vector_norm(x_adv - x, norm, dim=1)
-        batches = zip(x.split(GRADIENT_BATCH), y.split(GRADIENT_BATCH), strict=True)
-        vanished = torch.cat([_gradient_vanishes(model, *batch) for batch in batches])
-    return Verified(x_adv, distance.masked_fill(~fooled, torch.inf), vanished, oracle.queries)
+        start = time.perf_counter()
+        candidates = attack.search(oracle, x, y, threat).to(x).detach()
+        x_adv = torch.where(candidates.isnan(), x, candidates).clamp(*threat.bounds)
+        seconds = time.perf_counter() - start
+        if attack.minimises:
+            x_adv = _clear_of_the_boundary(model, x, y, x_adv, threat)
+        logits = model(x_adv)
+        predicted = logits.argmax(1)
+        fooled = (predicted != y) & (x_adv != x).any(1)
+        return Verified(
+            x_adv,
+            threat.length(x_adv - x).masked_fill(~fooled, torch.inf),
+            predicted,
+            functional.cross_entropy(logits, y, reduction="none"),
+            x.new_full(y.shape, oracle.queries / len(x)),
+            x.new_full(y.shape, seconds / len(x)),
+            _gradient_vanishes(model, x, y),
+        )
+
+
+def closest_of(results: Sequence[Verified]) -> Verified:
+    """Each row's closest result, at the cost of all."""
+    stacked = Verified(*map(torch.stack, zip(*results, strict=True)))
+    winner = stacked.distance.argmin(0)
+    row = torch.arange(len(winner), device=winner.device)
+    best = Verified(*(values[winner, row] for values in stacked))
+    return best._replace(queries=stacked.queries.sum(0), seconds=stacked.seconds.sum(0))
+
+
+def _clear_of_the_boundary(
+    model: Model, x: Tensor, y: Tensor, x_adv: Tensor, threat: Threat
+) -> Tensor:
+    """A closest point lies on the boundary, where rounding decides its class. Move it outwards
+    by the least of a few small stretches that settles this."""
+    result = x_adv
+    for stretch in reversed(STRETCHES):
+        stretched = (x + stretch * (x_adv - x)).clamp(*threat.bounds)
+        logits = model(stretched)
+        clear = margin(logits, y) < -ROUNDING * logits.amax(1).abs()
+        result = torch.where(clear[:, None], stretched, result)
+    return result
 
 
 @torch.enable_grad()
 def _gradient_vanishes(model: Model, x: Tensor, y: Tensor) -> Tensor:
     x = x.clone().requires_grad_()
-    lead = margin(model(x).to(x.device), y)
+    lead = margin(model(x), y)
     (gradient,) = torch.autograd.grad(lead.sum(), x)
     slope: Tensor = gradient.norm(dim=1)
     return ~(slope * VANISHING_DISTANCE > lead)

@@ -4,22 +4,21 @@ from bisect import bisect_left
 from itertools import pairwise
 from typing import Any
 
-from torch import Tensor, nn
+from torch import nn
 
-from pcbench.model import Model, Rows
+from pcbench.baselines.network import Network, glorot
 
 
-class Mlp(Model):
+class Mlp(Network):
     """`depth` hidden ReLU layers of `width` units."""
 
     def __init__(self, variables: int, classes: int, depth: int, width: int) -> None:
         super().__init__(variables, classes)
         self.depth = depth
         self.width = width
-        self.layers = nn.Sequential()
         for inputs, outputs in pairwise([variables, *[width] * depth]):
-            self.layers.extend([_dense(inputs, outputs), nn.ReLU()])
-        self.layers.append(_dense(width, classes))
+            self.layers.extend([glorot(nn.Linear(inputs, outputs)), nn.ReLU()])
+        self.layers.append(glorot(nn.Linear(width, classes)))
 
     @classmethod
     def matching(cls, variables: int, classes: int, depth: int, parameters: int) -> "Mlp":
@@ -40,18 +39,3 @@ class Mlp(Model):
             "depth": self.depth,
             "width": self.width,
         }
-
-    def forward(self, x: Rows) -> Tensor:
-        rows = self.as_rows(x)
-        if rows.isnan().any():
-            raise ValueError("An MLP cannot handle missing values (NaN); a circuit can.")
-        logits: Tensor = self.layers(rows)
-        return logits
-
-
-def _dense(inputs: int, outputs: int) -> nn.Linear:
-    """Initialised as in the thesis."""
-    layer = nn.Linear(inputs, outputs)
-    nn.init.xavier_uniform_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer

@@ -70,3 +70,25 @@ def random_leaf_scopes(variables: int, depth: int, repetitions: int, seed: int) 
     random = np.random.default_rng(seed)
     orders = [random.permutation(variables).tolist() for _ in range(repetitions)]
     return [tuple(sorted(order[leaf :: 2**depth])) for leaf in range(2**depth) for order in orders]
+
+
+def stacked_graph(
+    variables: int,
+    leaf_scopes: Sequence[Sequence[int]],
+    levels: Sequence[Sequence[Sequence[int]]],
+    top: Sequence[Sequence[int]],
+) -> RegionGraph:
+    """Each region of a level multiplies regions of the level below; the root mixes `top`."""
+    inner: list[tuple[Partition, ...]] = []
+    start, width = 0, len(leaf_scopes)
+
+    def partitions(level: Sequence[Sequence[int]]) -> list[Partition]:
+        if not all(0 <= child < width for child in chain(*level)):
+            raise StructureError("A product has a child outside the level below it.")
+        return [tuple(start + child for child in children) for children in level]
+
+    for level in levels:
+        inner += [(partition,) for partition in partitions(level)]
+        start, width = start + width, len(level)
+    inner.append(tuple(partitions(top)))
+    return RegionGraph(variables, tuple(map(tuple, leaf_scopes)), tuple(inner))

@@ -38,6 +38,16 @@ class Dataset:
     def classes(self) -> int:
         return max(1, len(self.class_names))
 
+    def sizes(self) -> dict[str, int | list[int]]:
+        splits = {"train": self.train, "valid": self.valid, "test": self.test}
+        labels = [split.y for split in splits.values() if split.y is not None]
+        return {
+            **{f"{name}_rows": len(split.x) for name, split in splits.items()},
+            "features": self.variables,
+            "class_rows": np.bincount(np.concatenate(labels)).tolist() if labels else [],
+            "image_shape": list(self.image_shape or ()),
+        }
+
     def unlabelled(self) -> "Dataset":
         train, valid, test = (Split(split.x) for split in (self.train, self.valid, self.test))
         return replace(self, train=train, valid=valid, test=test, class_names=())

@@ -31,7 +31,7 @@ class Preprocessing:
         return cls(train.shape[1], *values)
 
     @classmethod
-    def overall(cls, train: NDArray[np.float64]) -> "Preprocessing":
+    def overall(cls, train: NDArray[np.float64 | np.uint8]) -> "Preprocessing":
         """For images: standardise all pixels by one mean and one deviation."""
         pixels = train.shape[1]
         mean, deviation = float(train.mean()), float(train.std())

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pcbench.data.dataset import Dataset, Split, binary_dataset, labelled_dataset
-from pcbench.data.files import DataFolders, read_published, read_published_bytes
+from pcbench.data.files import DataFolders, read_published
 from pcbench.data.preprocessing import Preprocessing
 
 DIGITS_RANGE = (0, 16)
+SYNTHETIC_CLASSES = 10
+# Smaller sets are the first rows of this many. Drawn apart, each size would get other covariances.
+SYNTHETIC_POOL = 30_000
 
 
 def load_twenty(name: str, url: str, sha256: Mapping[str, str], folders: DataFolders) -> Dataset:
@@ -43,36 +45,41 @@ def load_wdbc(split_seed: int) -> Dataset:
     return labelled_dataset(bunch.data, labels, split_seed, Preprocessing.per_feature)
 
 
-def load_digits(split_seed: int, binary: bool) -> Dataset:
-    """8×8 digits; the binary version sets the pixels in the upper half of the range."""
+def load_digits(
+    split_seed: int, binary: bool, side: int = 8, train_rows: int | None = None
+) -> Dataset:
+    """8×8 digits, enlarged to `side`. The binary ones have their darker pixels set."""
     from sklearn import datasets
 
     raw, labels = datasets.load_digits(return_X_y=True)
+    nearest = np.arange(side) * 8 // side
+    raw = raw.reshape(-1, 8, 8)[:, nearest[:, None], nearest].reshape(len(raw), -1)
     if binary:
         bits = (raw >= DIGITS_RANGE[1] / 2).astype(np.float64)
         unchanged = Preprocessing.identity(bits.shape[1])
         data = labelled_dataset(bits, labels, split_seed, lambda _: unchanged, (0, 1), binary=True)
     else:
         data = labelled_dataset(raw, labels, split_seed, Preprocessing.overall, DIGITS_RANGE)
-    return replace(data, image_shape=(8, 8))
+    assert data.train.y is not None
+    train = Split(data.train.x[:train_rows], data.train.y[:train_rows])
+    return replace(data, train=train, image_shape=(side, side))
 
 
-def load_binary_mnist(
-    url: str, sha256: Mapping[str, str], folders: DataFolders, split_seed: int
+def load_synthetic(
+    rows: int, features: int, informative: int, redundant: int, seed: int, split_seed: int
 ) -> Dataset:
-    """MNIST with the pixels from 128 up set. A tenth of the training images validate."""
+    """The thesis's Table 4.2: ten classes, each a Gaussian at a corner of a hypercube of side 4."""
+    from sklearn.datasets import make_classification
 
-    def read(file: str, header: int) -> NDArray[np.uint8]:
-        content = read_published_bytes(f"mnist/{file}", f"{url}/{file}.gz", sha256[file], folders)
-        return np.frombuffer(content, np.uint8, offset=header)
-
-    def split(prefix: str) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        labels = read(f"{prefix}-labels-idx1-ubyte", header=8)
-        pixels = read(f"{prefix}-images-idx3-ubyte", header=16).reshape(len(labels), -1)
-        return (pixels >= 128).astype(np.float32), labels.astype(np.int64)
-
-    x, y = split("train")
-    order = np.random.RandomState(split_seed).permutation(len(x))
-    valid, train = (Split(x[rows], y[rows]) for rows in np.split(order, [len(x) // 10]))
-    data = binary_dataset(train, valid, Split(*split("t10k")))
-    return replace(data, class_names=tuple("0123456789"), image_shape=(28, 28))
+    raw, labels = make_classification(
+        max(rows, SYNTHETIC_POOL),
+        features,
+        n_informative=informative,
+        n_redundant=redundant,
+        n_classes=SYNTHETIC_CLASSES,
+        n_clusters_per_class=1,
+        class_sep=2.0,
+        flip_y=0.01,
+        random_state=seed,
+    )
+    return labelled_dataset(raw[:rows], labels[:rows], split_seed, Preprocessing.per_feature)

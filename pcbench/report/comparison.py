@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pcbench.errors import PcbenchError
+from pcbench.manifest import flat_settings
 from pcbench.record import RECORD_FILE, Record
 
 MODE_ORDER = ("baseline", "discriminative", "generative", "regularized", "robust")
@@ -71,7 +72,7 @@ def _order(record: Record) -> tuple[Any, ...]:
 
 def _distinguishing_settings(records: list[Record]) -> Iterator[str]:
     """For each record: its threat model, and every other setting that varies among its peers."""
-    settings = [_flat_settings(record) for record in records]
+    settings = [flat_settings(record.config) for record in records]
     for record, own in zip(records, settings, strict=True):
         shown = {
             axis: own[f"attack.{axis}"] for axis in ("h", "norm", "eps") if f"attack.{axis}" in own
@@ -92,13 +93,3 @@ def _distinguishing_settings(records: list[Record]) -> Iterator[str]:
 
 
 _ALREADY_SHOWN = {"attack.h", "attack.norm", "attack.eps", "mode.h", "mode.name"}
-
-
-def _flat_settings(record: Record) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in record.config.items():
-        if isinstance(value, dict):
-            flat |= {f"{key}.{name}": item for name, item in value.items() if name != "_target_"}
-        else:
-            flat[key] = value
-    return flat

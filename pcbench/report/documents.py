@@ -1,17 +1,23 @@
 """Write one table as Markdown, CSV and LaTeX."""
 
 import csv
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 MISSING = "missing"
-NOT_PUBLISHED = "n/a"
+NOT_APPLICABLE = "n/a"
 
 Entry = str | int | float | None
-"""None is a cell that has not finished."""
+"""None is a cell that has not finished; NaN is a figure that is not defined."""
 
-_LATEX_WORDS = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"−": "$-$", "–": "--", "α": r"$\alpha$", "×": r"$\times$"}
+)
 
 
 @dataclass(frozen=True)
@@ -19,16 +25,17 @@ class Document:
     caption: str
     headings: list[str]
     rows: list[list[Entry]]
+    decimals: int = 2
 
     def save(self, stem: Path) -> list[Path]:
-        markdown, table, latex = (stem.with_suffix(suffix) for suffix in (".md", ".csv", ".tex"))
+        markdown, table, latex = (Path(f"{stem}.{suffix}") for suffix in ("md", "csv", "tex"))
         markdown.write_text(self.markdown(), encoding="utf-8")
         latex.write_text(self.latex(), encoding="utf-8")
         with table.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow([*self.headings, "notes"])
             for row in self.rows:
-                writer.writerow([*(MISSING if v is None else v for v in row), self.caption])
+                writer.writerow([*map(_spelt_out, row), self.caption])
         return [markdown, table, latex]
 
     def markdown(self) -> str:
@@ -59,18 +66,23 @@ class Document:
 
     def _text_rows(self) -> list[list[str]]:
         def text(entry: Entry) -> str:
-            if entry is None:
-                return MISSING
-            return f"{entry:.2f}" if isinstance(entry, float) else str(entry)
+            entry = _spelt_out(entry)
+            return f"{entry:z.{self.decimals}f}" if isinstance(entry, float) else str(entry)
 
         return [list(map(text, row)) for row in self.rows]
 
     def _alignment(self) -> str:
         return "".join(
-            "l" if isinstance(entry, str) and entry != NOT_PUBLISHED else "r"
+            "l" if isinstance(entry, str) and entry != NOT_APPLICABLE else "r"
             for entry in self.rows[0]
         )
 
 
+def _spelt_out(entry: Entry) -> str | int | float:
+    if entry is None:
+        return MISSING
+    return NOT_APPLICABLE if isinstance(entry, float) and math.isnan(entry) else entry
+
+
 def _escape(text: str) -> str:
-    return re.sub(r"[\\^~&%$#_{}]", lambda sign: _LATEX_WORDS.get(sign[0], "\\" + sign[0]), text)
+    return text.translate(_LATEX)

@@ -9,15 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from pcbench.report.comparison import Panel
+from pcbench.report.style import MODE_COLOURS
 
-# From the colour-blind-safe palette of Okabe and Ito.
-MODE_COLOURS = {
-    "baseline": "#7F7F7F",
-    "discriminative": "#E69F00",
-    "generative": "#0072B2",
-    "regularized": "#009E73",
-    "robust": "#D55E00",
-}
 AXIS_LABELS = {"ll": "mean test log-likelihood (nats)", "accuracy": "test accuracy"}
 COLUMNS = 2
 

@@ -1,7 +1,6 @@
 """Image completion, and the price of robustness."""
 
 import math
-import textwrap
 from itertools import cycle
 
 import numpy as np
@@ -12,15 +11,14 @@ from matplotlib.lines import Line2D
 
 from pcbench.errors import PcbenchError
 from pcbench.report.documents import MISSING
-from pcbench.report.figure import MODE_COLOURS
 from pcbench.report.study import Study
+from pcbench.report.style import MARKERS, MODE_COLOURS, caption
 
 HALVES = ("top", "left")
 EXAMPLES = 5  # for each half; the first test rows, not chosen ones
 OFF, ON, HIDDEN, FLIPPED = range(4)
 PALETTE = ListedColormap(["black", "white", "#999999", "#E69F00"])
 ERRORS = {"uncorrupted": "clean", "as shown": "transfer", "own attack": "attacked"}
-BUDGET_MARKERS = "osD^vP"
 
 
 def completion(study: Study) -> Figure:
@@ -54,7 +52,7 @@ def completion(study: Study) -> Figure:
         axes.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9)
     for dataset, model, h in study.grid("dataset", "model", "h"):
         figure.suptitle(f"Completing {dataset} with {model}, after {h} greedy flips")
-    _caption(
+    caption(
         figure,
         "The flips shown are aimed at the generative model; 'own attack' aims them at each model. "
         "A RAT-SPN trains with labels, but completes without them. "
@@ -79,7 +77,7 @@ def tradeoff(study: Study) -> Figure:
     columns = min(3, len(groups))
     lines = math.ceil(len(groups) / columns)
     figure = Figure((2.5 + 5 * columns, 0.9 + 4.2 * lines), layout="constrained")
-    markers = dict(zip((h for (h,) in study.grid("h")), cycle(BUDGET_MARKERS), strict=False))
+    markers = dict(zip((h for (h,) in study.grid("h")), cycle(MARKERS), strict=False))
     for position, (dataset, model) in enumerate(groups, 1):
         axes = figure.add_subplot(lines, columns, position)
         axes.set_title(f"{dataset}, {model}", loc="left")
@@ -92,7 +90,7 @@ def tradeoff(study: Study) -> Figure:
     keys += [(MODE_COLOURS[mode], "o", mode) for mode in ("generative", "regularized", "robust")]
     handles = [Line2D([], [], color=c, marker=m, linestyle="", label=text) for c, m, text in keys]
     figure.legend(handles=handles, loc="outside right upper", frameon=False)
-    _caption(
+    caption(
         figure,
         "Each model is trained and certified at the same h. Numbers give λ, which grows along each "
         f"line from 0 (generative) to infinity (robust). {study.statement()}",
@@ -127,9 +125,3 @@ def _draw_budget(axes: Axes, study: Study, marker: str, **place: object) -> None
     if len(points) < planned:
         note = f"h = {place['h']}: {planned - len(points)} {MISSING}"
         axes.set_title(f"{axes.get_title('right')}  {note}", loc="right", fontsize=8)
-
-
-def _caption(figure: Figure, text: str) -> None:
-    figure.supxlabel(
-        textwrap.fill(text, int(15 * figure.get_figwidth())), fontsize=8, x=0.01, ha="left"
-    )

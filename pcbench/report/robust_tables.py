@@ -1,16 +1,9 @@
-"""The robust paper's tables, with our figures beside the published ones.
+"""The robust paper's tables, with our figures beside the published ones."""
 
-`published.csv` holds Tables 1 to 4 of Peddi, Rahman and Gogate (UAI 2022), and for
-robust-certified the better robust method in `manifests/paper_results.json` of
-github.com/aciotinga/PeTeR. It is read for display alone.
-"""
-
-import csv
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-from pcbench.report.documents import NOT_PUBLISHED, Document, Entry
+from pcbench.report.documents import Document, Entry
+from pcbench.report.published import published
 from pcbench.report.study import Study
 
 AXES = ("dataset", "model", "h", "mode")
@@ -32,12 +25,12 @@ COMPARED = [
 ]
 
 
-def likelihood(study: Study, output: str) -> Document:
+def likelihood(study: Study) -> Document:
     study.require("greedy", "random", "worst_case")
     bounded = ("worst_case",) in study.grid("attack")
     rows = []
     for place in _places(study):
-        row = [*place.values(), *_compared(study, place, "ll", output)]
+        row = [*place.values(), *_compared(study, place, "ll", study.name)]
         if bounded:
             row.append(study.value("certified/ll", attack="worst_case", **place))
         rows.append(row)
@@ -45,14 +38,14 @@ def likelihood(study: Study, output: str) -> Document:
     return Document(caption, [*AXES, *COMPARED, *["worst case"] * bounded], rows)
 
 
-def prediction(study: Study, output: str) -> Document:
+def prediction(study: Study) -> Document:
     study.require("greedy", "random", "evidence")
     rows = []
     for percentage in QUERY_PERCENTAGES:
         for place in _places(study):
             measure = f"cll_{percentage}"
             compared = _compared(
-                study, place, measure, output if percentage == PUBLISHED_QUERY else ""
+                study, place, measure, study.name if percentage == PUBLISHED_QUERY else ""
             )
             evidence = (
                 study.value(f"{name}/{measure}", attack="evidence", **place)
@@ -67,7 +60,7 @@ def prediction(study: Study, output: str) -> Document:
     return Document(caption, ["query %", *AXES, *COMPARED, "evidence", "own evidence"], rows)
 
 
-def certified(study: Study, output: str) -> Document:
+def certified(study: Study) -> Document:
     study.require("worst_case")
     rows: list[list[Entry]] = []
     metrics = (
@@ -81,7 +74,7 @@ def certified(study: Study, output: str) -> Document:
         records = study.matching(**place).values()
         valid = next((-record.provenance["valid_loss"] for record in records), None)
         values = (study.value(metric, **place) for metric in metrics)
-        rows.append([*place.values(), valid, *values, _published(output, place, "greedy")])
+        rows.append([*place.values(), valid, *values, _published(study.name, place, "greedy")])
     caption = (
         "Mean log-likelihood in nats. 'validation' is the training objective on the validation "
         "split (for rat on labelled data, of log p(x, y)); the rest is on the test split. "
@@ -117,11 +110,4 @@ def _compared(study: Study, place: dict[str, Any], measure: str, output: str) ->
 
 
 def _published(output: str, place: dict[str, Any], column: str) -> Entry:
-    row = _published_rows().get((output, place["dataset"], str(place["h"]), place["mode"]))
-    return float(row[column]) if row else NOT_PUBLISHED
-
-
-@cache
-def _published_rows() -> dict[tuple[str, ...], dict[str, str]]:
-    rows = csv.DictReader((files(__package__) / "published.csv").read_text().splitlines())
-    return {(row["output"], row["dataset"], row["h"], row["mode"]): row for row in rows}
+    return published(output, column, place["dataset"], place["h"], place["mode"])

@@ -1,5 +1,7 @@
 """The records of one experiment, looked up by their place in its grid."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 from pcbench.errors import PcbenchError
 from pcbench.manifest import Manifest
 from pcbench.record import RECORD_FILE, Record
+from pcbench.report.warnings import condensed, span, weak_attack_warnings
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,32 @@ class Study:
                 "Run those cells without experiment=."
             )
 
-    def grid(self, *axes: str) -> list[tuple[Any, ...]]:
-        """The planned combinations of these axes, finished or not, in the order they ran."""
-        return list(
-            dict.fromkeys(tuple(cell[a] for a in axes) for cell in self.manifest.cells.values())
-        )
+    @property
+    def name(self) -> str:
+        return str(self.manifest.experiment)
+
+    def grid(self, *axes: str, **within: Any) -> list[tuple[Any, ...]]:
+        """The planned combinations of these axes or settings, finished or not, in their order."""
+        cells = (self.manifest.cells[name] for name in self._planned(within))
+        return list(dict.fromkeys(tuple(map(cell.get, axes)) for cell in cells))
+
+    def places(self, *axes: str, **within: Any) -> list[dict[str, Any]]:
+        return [dict(zip(axes, values, strict=True)) for values in self.grid(*axes, **within)]
 
     def matching(self, **axes: Any) -> dict[str, Record]:
-        return {name: r for name, r in self.records.items() if axes.items() <= r.cell.items()}
+        return {name: self.records[name] for name in self._planned(axes) if name in self.records}
+
+    def only(self, **axes: Any) -> str | None:
+        """The name of the one cell that matches, or None if it has not finished."""
+        names = self._planned(axes)
+        if len(names) > 1:
+            first, second = (self.manifest.cells[name] for name in names[:2])
+            key = next(key for key in first | second if first.get(key) != second.get(key))
+            raise PcbenchError(
+                f"Cells that differ in {key} fall on one entry of {self.name}. "
+                "Sweep one value at a time."
+            )
+        return next((name for name in names if name in self.records), None)
 
     def value(self, metric: str, **axes: Any) -> float | None:
         """The metric in the cells that match, or None if none of them has finished."""
@@ -58,23 +79,49 @@ class Study:
             )
         return values.pop() if values else None
 
+    def samples_path(self, name: str) -> Path:
+        return self.folder / name / str(self.records[name].samples_path)
+
     def samples(self, name: str) -> dict[str, NDArray[Any]]:
-        with np.load(self.folder / name / str(self.records[name].samples_path)) as arrays:
+        with np.load(self.samples_path(name)) as arrays:
             return dict(arrays)
 
-    def statement(self) -> str:
+    def statement(self, warnings: bool = True) -> str:
         """The scale and the sample counts, for every output to carry."""
-        counts = dict.fromkeys(
-            f"{r.cell['dataset']} {r.metrics['attack/samples']:,} of {r.provenance['test_rows']:,}"
-            for r in self.records.values()
-        )
         seeds = ", ".join(str(seed) for (seed,) in self.grid("seed"))
-        text = (
+        sentences = [
             f"Scale: {self.manifest.scale}; seed {seeds}; {len(self.records)} of "
-            f"{len(self.manifest.cells)} cells finished. "
-            f"Test rows attacked: {'; '.join(counts) or 'none'}."
-        )
-        warnings = dict.fromkeys(w for record in self.records.values() for w in record.warnings)
+            f"{len(self.manifest.cells)} cells finished."
+        ]
+        if counts := self._rows_attacked():
+            sentences.append(f"Test rows attacked: {'; '.join(counts)}.")
         if self.manifest.overrides:
-            text += f" Not the standard experiment: {' '.join(self.manifest.overrides)}."
-        return " ".join([text, *warnings])
+            sentences.append(f"Not the standard experiment: {' '.join(self.manifest.overrides)}.")
+        if warnings:
+            by_folder = {self.folder / name: record for name, record in self.records.items()}
+            own = (warning for record in self.records.values() for warning in record.warnings)
+            sentences += condensed([*own, *weak_attack_warnings(by_folder).values()])
+        return " ".join(sentences)
+
+    def _rows_attacked(self) -> list[str]:
+        """By dataset where each has one count, else by attack."""
+        attacked = [
+            record for record in self.records.values() if "attack/samples" in record.metrics
+        ]
+        counts = dict.fromkeys(
+            (r.cell["dataset"], r.metrics["attack/samples"], r.provenance["test_rows"])
+            for r in attacked
+        )
+        if len(counts) == len({dataset for dataset, *_ in counts}):
+            return [f"{dataset} {rows:,} of {total:,}" for dataset, rows, total in counts]
+        by_attack = defaultdict(list)
+        for record in attacked:
+            by_attack[record.cell["attack"]].append(record.metrics["attack/samples"])
+        return [f"{attack} {span(rows)} a model" for attack, rows in by_attack.items()]
+
+    def _planned(self, axes: Mapping[str, Any]) -> list[str]:
+        return [
+            name
+            for name, cell in self.manifest.cells.items()
+            if all(cell.get(axis) == value for axis, value in axes.items())
+        ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, SerializeAsAny
@@ -27,6 +28,12 @@ class Stopping(Settings):
     min_delta: NonNegativeFloat
     halve_after: PositiveInt
     stop_after: PositiveInt
+    min_batches: PositiveInt
+
+    def patience(self, batches_per_epoch: int) -> tuple[int, int]:
+        """`halve_after` and `stop_after` in real epochs, of which short ones count together."""
+        together = math.ceil(self.min_batches / batches_per_epoch)
+        return self.halve_after * together, self.stop_after * together
 
 
 BatchLimit = PositiveInt | Annotated[float, Field(gt=0, le=1)] | None
@@ -90,9 +97,12 @@ class Cell(Settings):
 
     def resolve(self, data: Dataset) -> Self:
         """This cell with every setting that was left as null filled in."""
-        model, optimizer = self.model.resolve(data), self.optimizer.resolve(self.subject)
-        mode = self.mode.resolve(model)
-        return self.model_copy(update={"model": model, "mode": mode, "optimizer": optimizer})
+        model = self.model.resolve(data)
+        optimizer = self.optimizer.resolve(self.subject, self.mode)
+        mode, attack = self.mode.resolve(model), self.attack.resolve(data)
+        return self.model_copy(
+            update={"model": model, "mode": mode, "optimizer": optimizer, "attack": attack}
+        )
 
     def view(self, data: Dataset) -> Dataset:
         """The data as this cell's model uses it: without labels, unless it has classes."""

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from omegaconf import DictConfig, OmegaConf
 from platformdirs import user_cache_path
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import ConfigDict, NonNegativeFloat, NonNegativeInt, ValidationError
 
 from pcbench.data.files import DataFolders
 from pcbench.errors import ConfigError
@@ -22,7 +22,7 @@ GROUPS = {
     "dataset": set(),
     "model": set(),
     "mode": {"h", "lam", "adversary"},
-    "attack": {"h", "eps", "norm", "samples", "query", "transfers"},
+    "attack": {"h", "eps", "norm", "samples", "query", "transfers", "source"},
     "optimizer": set(),
 }
 
@@ -34,17 +34,11 @@ class SharedAxes(Settings):
 
 
 class Scale(Settings):
-    """What the experiments' grids are made of. Each field is a list, as typed on a command line."""
+    """Its other keys are what the experiments' grids are made of, and are checked there."""
+
+    model_config = ConfigDict(extra="allow")
 
     name: str
-    datasets: str
-    budgets: str
-    latent_model: str
-    certified_datasets: str
-    tradeoff_datasets: str
-    tradeoff_budgets: str
-    image_dataset: str
-    image_epochs: PositiveInt
 
 
 class Paths(Settings):

@@ -11,7 +11,7 @@ from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
 
 from pcbench.errors import ConfigError, PcbenchError
-from pcbench.manifest import Manifest
+from pcbench.manifest import Manifest, flat_settings
 from pcbench.record import timestamp
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.config import parse_job
@@ -67,7 +67,7 @@ def _manifest(config: DictConfig, cells: Sequence[Cell]) -> Manifest:
             item for item in config.hydra.overrides.task if not item.startswith(surroundings)
         ],
         started=timestamp(),
-        cells={cell.folder_name(): cell.axes() for cell in cells},
+        cells={cell.folder_name(): cell.axes() | flat_settings(cell.settings()) for cell in cells},
     )
 
 

@@ -34,6 +34,7 @@ def run_job(job: Job, folder: Path, group: str) -> Record:
     try:
         data = cell.view(cell.dataset.load(job.paths.data_folders()))
         cell = cell.resolve(data)
+        cell.attack.fetch(job.paths.data_folders())
         record = _measure(job, cell, data, folder, group)
     except Exception as error:
         failure = Record(
@@ -70,7 +71,9 @@ def _measure(job: Job, cell: Cell, data: "Dataset", folder: Path, group: str) ->
 
     prepare_process()
     with tracked(cell, job.wandb, folder, group) as run, TrainingProgress(run, cell) as progress:
-        evaluation = evaluate(cell, data, Store(job.paths.store_folder()), progress)
+        evaluation = evaluate(
+            cell, data, Store(job.paths.store_folder()), job.paths.data_folders(), progress
+        )
         outcome = evaluation.result.read_json(OUTCOME_FILE)
         run.log(outcome["metrics"])
 
@@ -99,7 +102,7 @@ def _measure(job: Job, cell: Cell, data: "Dataset", folder: Path, group: str) ->
             "result_reused": result.reused,
             "epochs": epochs,
             "valid_loss": training["best_loss"],
-            "test_rows": len(data.test.x),
+            **data.sizes(),
         },
         model_path=_relative(model.folder / MODEL_FILE, folder),
         samples_path=_relative(result.folder / SAMPLES_FILE, folder) if has_samples else None,

@@ -30,6 +30,10 @@ def plan(grid: Sequence[Job]) -> Plan:
             kept.setdefault(job.cell.resolve(datasets[source]).folder_name(), position)
         except InvalidCellError as error:
             dropped[str(error)] += 1
+    for job in {
+        repr((grid[p].cell.attack, grid[p].paths)): grid[p] for p in kept.values()
+    }.values():
+        job.cell.attack.fetch(job.paths.data_folders())
     if not kept:
         raise InvalidCellError("\n".join(["No cell of this grid is valid.", *dropped]))
     return Plan(list(kept.values()), dropped, len(grid) - len(kept) - dropped.total())

@@ -1,6 +1,7 @@
 """A cell's trained model: from the store, or else trained now and put there."""
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -29,9 +30,9 @@ def trained_model(
         torch.manual_seed(cell.seed)
         model = cell.subject.build(layout, data)
         model.preprocessing, model.class_names = data.preprocessing, data.class_names
-        schedule = Schedule(
-            cell.optimizer.build, cell.optimizer.batch_size, **cell.stopping.model_dump()
-        )
+        size = cell.optimizer.batch_size
+        patience = cell.stopping.patience(math.ceil(len(data.train.x) / size))
+        schedule = Schedule(cell.optimizer.build, size, cell.stopping.min_delta, *patience)
         mode = cell.mode.build(model, schedule)
         training = fit(mode, data.train, data.valid, cell.seed, cell.trainer.arguments(), on_epoch)
         save_model(model, folder / MODEL_FILE)
@@ -57,6 +58,7 @@ def _identity(cell: Cell, data: Dataset) -> dict[str, Any]:
     parts = (cell.subject, cell.mode, cell.optimizer)
     return {
         **settings,
+        "subject": type(cell.subject).__qualname__,
         "data": data.checksum,
         "code": code_fingerprint([__name__, *(type(part).__module__ for part in parts)]),
         "libraries": library_versions("numpy", "pytorch-lightning", "torch"),

@@ -1,3 +1,4 @@
 _target_: hydra_plugins.pcbench_sweeper.CellSweeper
-max_batch_size: null
 params: null
+grids: null
+exclude: null

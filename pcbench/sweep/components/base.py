@@ -18,9 +18,12 @@ if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
     from pcbench.data.files import DataFolders
     from pcbench.model import Model
+    from pcbench.sweep.bench import Bench
     from pcbench.training.modes import Mode, Schedule
 
     Samples = dict[str, NDArray[Any]]
+
+MAX_PARAMETERS = 500_000_000
 
 
 class Trait(Enum):
@@ -30,9 +33,11 @@ class Trait(Enum):
     BINARY = "binary features", "dataset", "Choose a binary dataset, such as binary_digits."
     CONTINUOUS = "continuous features", "dataset", "Choose a continuous dataset, such as wdbc."
     IMAGES = "images", "dataset", "Choose an image dataset, such as binary_digits."
+    MNIST = "MNIST's images", "dataset", "Choose dataset=mnist, or attack.source=generated."
     CLASSES = "class outputs", "model", "Choose model=rat."
     LIKELIHOOD = "a likelihood", "model", "Choose a circuit, in a mode other than baseline."
     EXACT_SEARCH = "an exact search", "model", "Choose clt or cnet, or set mode.adversary=greedy."
+    CONVOLUTIONS = "convolutional layers", "model", "Choose model=conv_small."
     LIKELIHOOD_LOSS = "a likelihood objective", "mode", "Set optimizer=adam, or change the mode."
 
     def __init__(self, description: str, provider: str, advice: str) -> None:
@@ -66,6 +71,7 @@ class DatasetSettings(Component):
 
 class ModelSettings(Component):
     default_lr: ClassVar[float]
+    generative_lr: ClassVar[float | None] = None  # where a likelihood objective wants another
 
     @abstractmethod
     def lay_out(self, data: Dataset, seed: int) -> Any:
@@ -82,6 +88,14 @@ class ModelSettings(Component):
     def resolve(self, data: Dataset) -> Self:
         """Fill in the settings that depend on the data, or raise InvalidCellError."""
         return self
+
+
+def check_size(weights: int, settings: str) -> None:
+    if weights > MAX_PARAMETERS:
+        raise InvalidCellError(
+            f"This model could have {weights:,} parameters; the limit is {MAX_PARAMETERS:,}. "
+            f"Lower {settings}."
+        )
 
 
 class ModeSettings(Component):
@@ -103,8 +117,8 @@ class OptimizerSettings(Component):
     @abstractmethod
     def build(self, model: Model, batches_per_epoch: int) -> Optimizer: ...
 
-    def resolve(self, model: ModelSettings) -> Self:
-        """Fill in the settings that depend on the model."""
+    def resolve(self, model: ModelSettings, mode: ModeSettings) -> OptimizerSettings:
+        """Fill in the settings that depend on the model and the mode."""
         return self
 
 
@@ -121,8 +135,15 @@ class Outcome:
 
 class AttackSettings(Component):
     @abstractmethod
-    def run(self, model: Model, data: Dataset, seed: int) -> Outcome:
+    def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
         """Attack the test split."""
+
+    def resolve(self, data: Dataset) -> Self:
+        """Fill in the settings that depend on the data, or raise InvalidCellError."""
+        return self
+
+    def fetch(self, folders: DataFolders) -> None:
+        """Get and check any files that `run` needs, before a model trains in vain."""
 
 
 class TransferableAttack(AttackSettings):

@@ -1,12 +1,14 @@
 """The `dataset` group."""
 
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
-from pcbench.data import sources
+from pcbench.data import mnist, sources
 from pcbench.data.dataset import Dataset
 from pcbench.data.files import DataFolders
+from pcbench.errors import ConfigError
 from pcbench.sweep.components.base import DatasetSettings, Trait
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
@@ -45,19 +47,57 @@ class Wdbc(RandomlySplit):
 class Digits(RandomlySplit):
     provides: ClassVar = frozenset({Trait.CONTINUOUS, Trait.LABELS, Trait.IMAGES})
 
+    side: int = Field(ge=8, le=128)
+    train_rows: int | None = Field(ge=10, le=1257)
+
     def load(self, folders: DataFolders) -> Dataset:
-        return sources.load_digits(self.split_seed, binary=Trait.BINARY in self.provides)
+        binary = Trait.BINARY in self.provides
+        return sources.load_digits(self.split_seed, binary, self.side, self.train_rows)
 
 
 class BinaryDigits(Digits):
     provides: ClassVar = frozenset({Trait.BINARY, Trait.LABELS, Trait.IMAGES})
 
 
-class BinaryMnist(RandomlySplit):
-    provides: ClassVar = frozenset({Trait.BINARY, Trait.LABELS, Trait.IMAGES})
-
-    url: str
-    sha256: dict[str, Sha256]  # of each file's uncompressed content
+class Synthetic(RandomlySplit):
+    rows: int = Field(ge=100, le=10_000_000)
+    features: int = Field(le=1000)
+    informative: int = Field(ge=4)  # ten classes need 2⁴ corners
+    redundant: NonNegativeInt
+    seed: int = Field(ge=0, lt=2**32)
 
     def load(self, folders: DataFolders) -> Dataset:
-        return sources.load_binary_mnist(self.url, self.sha256, folders, self.split_seed)
+        if self.informative + self.redundant > self.features:
+            raise ConfigError("dataset.informative plus .redundant exceeds dataset.features.")
+        return sources.load_synthetic(
+            self.rows, self.features, self.informative, self.redundant, self.seed, self.split_seed
+        )
+
+
+class FashionMnist(RandomlySplit):
+    provides: ClassVar = frozenset({Trait.CONTINUOUS, Trait.LABELS, Trait.IMAGES})
+    collection: ClassVar[str] = "fashion_mnist"
+
+    train_rows: int | None = Field(ge=10, le=54_000)
+    url: str
+    sha256: dict[str, Sha256]  # of each file's uncompressed content
+    folder: str | None = Field(exclude=True)  # where the files lie changes no result
+
+    def source(self) -> mnist.IdxSource:
+        folder = Path(self.folder).expanduser() if self.folder else None
+        return mnist.IdxSource(self.collection, self.url, self.sha256, folder)
+
+    def load(self, folders: DataFolders) -> Dataset:
+        return mnist.load_grey(self.source(), folders, self.split_seed, self.train_rows)
+
+
+class Mnist(FashionMnist):
+    provides: ClassVar = FashionMnist.provides | {Trait.MNIST}
+    collection: ClassVar = "mnist"
+
+
+class BinaryMnist(Mnist):
+    provides: ClassVar = frozenset({Trait.BINARY, Trait.LABELS, Trait.IMAGES})
+
+    def load(self, folders: DataFolders) -> Dataset:
+        return mnist.load_binary(self.source(), folders, self.split_seed, self.train_rows)

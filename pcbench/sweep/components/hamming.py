@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pcbench.circuits.circuit import Circuit
     from pcbench.data.dataset import Dataset
     from pcbench.model import Model
+    from pcbench.sweep.bench import Bench
     from pcbench.sweep.components.base import Samples
 
 QUERY_PERCENTAGES = (20, 50, 80)
@@ -44,10 +45,10 @@ class HammingAttack(TransferableAttack):
     def query_percentages(self) -> tuple[int, ...]:
         return QUERY_PERCENTAGES
 
-    def run(self, model: Model, data: Dataset, seed: int) -> Outcome:
+    def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
         from pcbench.sweep.measure import attacked_rows, mean_log_likelihood, sample_of
 
-        circuit = cast("Circuit", model)
+        circuit, seed = cast("Circuit", model), bench.seed
         indices = sample_of(data.test, self.samples, seed)
         x = circuit.as_rows(data.test.x[indices])
         start = time.perf_counter()

@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pcbench.errors import InvalidCellError
-from pcbench.sweep.components.base import ModelSettings, Trait
+from pcbench.sweep.components.base import ModelSettings, Trait, check_size
+from pcbench.sweep.components.networks import NetworkSettings
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
     from pcbench.model import Model
 
 DEFAULT_DEPTH = 3
-MAX_PARAMETERS = 500_000_000
+MinVariance = Annotated[float, Field(ge=1e-4)]  # smaller ones lose digits in float32
 
 
 class Rat(ModelSettings):
     provides: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.CLASSES})
-    default_lr: ClassVar = 0.03
+    default_lr: ClassVar = 0.1
+    generative_lr: ClassVar = 0.03
 
     depth: PositiveInt | None
     repetitions: PositiveInt
     leaves: PositiveInt
     sums: PositiveInt
-    min_variance: float = Field(ge=1e-4)  # smaller ones lose digits in float32
+    min_variance: MinVariance
+    # What rat_tabular.yaml looks the three sizes up in.
+    sizes: dict[str, dict[str, list[int]]] = Field(default={}, exclude=True)
 
     def resolve(self, data: Dataset) -> Self:
         deepest = max(1, (data.variables - 1).bit_length())  # 2^(depth − 1) < variables
@@ -39,11 +43,7 @@ class Rat(ModelSettings):
             self.leaves * data.variables
             + max(self.leaves, self.sums) ** 2 * (self.sums * (2**depth - 2) + data.classes)
         )
-        if weights > MAX_PARAMETERS:
-            raise InvalidCellError(
-                f"This circuit could have {weights:,} parameters; the limit is {MAX_PARAMETERS:,}. "
-                "Lower model.repetitions, model.leaves or model.sums."
-            )
+        check_size(weights, "model.repetitions, model.leaves or model.sums")
         return self.model_copy(update={"depth": depth})
 
     def lay_out(self, data: Dataset, seed: int) -> Any:
@@ -74,17 +74,16 @@ class Rat(ModelSettings):
         return MatchedMlp.model_validate(self.model_dump(by_alias=True))
 
 
-class MatchedMlp(Rat):
+class MatchedMlp(NetworkSettings, Rat):
     """The MLP with the depth and parameter count of the circuit that these settings describe."""
 
-    provides: ClassVar = frozenset({Trait.CLASSES})
-    default_lr: ClassVar = 0.001
+    default_lr: ClassVar = 0.003
 
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.baselines.mlp import Mlp
 
         assert self.depth is not None, "resolve first"
-        parameters = super().build(layout, data).count_parameters()
+        parameters = Rat.build(self, Rat.lay_out(self, data, seed=0), data).count_parameters()
         return Mlp.matching(data.variables, data.classes, self.depth, parameters)
 
 

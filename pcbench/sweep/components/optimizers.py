@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from pcbench.sweep.components.base import ModelSettings, OptimizerSettings, Trait
+from pcbench.sweep.components.base import ModelSettings, ModeSettings, OptimizerSettings, Trait
 
 if TYPE_CHECKING:
     from torch.optim import Optimizer
 
     from pcbench.model import Model
 
+FUSED_FROM = 900_000  # weights; beyond the cache, one pass over them is several times faster
+
 
 class Adam(OptimizerSettings):
     lr: PositiveFloat | None
 
-    def resolve(self, model: ModelSettings) -> Self:
-        return self.model_copy(update={"lr": self.lr or model.default_lr})
+    def resolve(self, model: ModelSettings, mode: ModeSettings) -> OptimizerSettings:
+        generative = model.generative_lr if Trait.LIKELIHOOD_LOSS in mode.provides else None
+        return self.model_copy(update={"lr": self.lr or generative or model.default_lr})
 
     def build(self, model: Model, batches_per_epoch: int) -> Optimizer:
         import torch
 
         assert self.lr is not None, "resolve first"
-        return torch.optim.Adam(model.parameters(), self.lr)
+        fused = model.count_parameters() > FUSED_FROM
+        return torch.optim.Adam(model.parameters(), self.lr, fused=fused or None)
 
 
 class OnlineEm(OptimizerSettings):
@@ -46,6 +50,22 @@ class OnlineEm(OptimizerSettings):
 class FullEm(OnlineEm):
     def batches_per_update(self, batches_per_epoch: int) -> int:
         return batches_per_epoch
+
+
+class AsInThesis(Adam):
+    """Online EM for a generative convolutional circuit, and Adam for all else."""
+
+    em_lr: float = Field(gt=0, le=1)
+    pseudocount: NonNegativeFloat
+
+    def resolve(self, model: ModelSettings, mode: ModeSettings) -> OptimizerSettings:
+        chosen: type[OptimizerSettings] = Adam
+        values = {"name": "adam", "lr": self.lr, "batch_size": self.batch_size}
+        if Trait.CONVOLUTIONS in model.provides and Trait.LIKELIHOOD_LOSS in mode.provides:
+            chosen = OnlineEm
+            values |= {"name": "online_em", "lr": self.em_lr, "pseudocount": self.pseudocount}
+        values["_target_"] = f"{__name__}.{chosen.__name__}"
+        return chosen.model_validate(values).resolve(model, mode)
 
 
 class AveragedEm(OptimizerSettings):

@@ -1,0 +1,4 @@
+# @package _global_
+# Accuracy under Gaussian noise.
+defaults:
+  - thesis-fig-5.1

@@ -1,0 +1,4 @@
+# @package _global_
+# Adversarial distance on tables, model by model.
+defaults:
+  - thesis-fig-5.7

@@ -1,0 +1,152 @@
+"""Circuits of alternating product and sum layers, such as convolutional SPNs."""
+
+from typing import Any, TypedDict
+
+import torch
+from torch import Tensor, nn
+
+from pcbench.circuits.circuit import choose
+from pcbench.circuits.latent import LatentCircuit
+from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
+from pcbench.circuits.log_layers import NO_REGION, Products, log_dropout, log_mix
+from pcbench.circuits.region_graph import StructureError, stacked_graph
+from pcbench.circuits.sums import SumWeights
+
+# In nats, for each class on every classes-th unit below the roots. Without it the classes share
+# those units, and generative training classifies several points worse.
+HEAD_START = 15.0
+
+
+class Level(TypedDict):
+    """A layer of products over the level below, then a layer of sums in each region."""
+
+    children: list[list[int]]
+    dense: bool  # every combination of the children's units, rather than unit c with unit c
+    sums: int
+    shared: bool  # one set of weights for all regions
+
+
+class Layout(TypedDict):
+    leaf_scopes: list[list[int]]
+    levels: list[Level]
+    top: list[list[int]]  # the products that the class roots mix
+    dense_top: bool
+    selective: bool  # class c mixes only the products of top region c
+
+
+class LayeredCircuit(LatentCircuit):
+    """Leaves are Bernoulli, or Gaussian when `min_variance` is given. The class prior is fixed.
+
+    In training mode, each input of a class root is dropped with probability `dropout`.
+    """
+
+    log_class_prior: Tensor
+
+    def __init__(
+        self,
+        variables: int,
+        layout: Layout,
+        leaves: int,
+        classes: int = 1,
+        min_variance: float | None = None,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__(variables, classes)
+        scopes, levels = list(map(tuple, layout["leaf_scopes"])), layout["levels"]
+        self.graph = stacked_graph(
+            variables, scopes, [v["children"] for v in levels], layout["top"]
+        )
+        if layout["selective"] and len(layout["top"]) != classes:
+            raise StructureError(f"{classes} classes need as many top regions.")
+        self._structure = {
+            "variables": variables,
+            "layout": layout,
+            "leaves": leaves,
+            "classes": classes,
+            "min_variance": min_variance,
+            "dropout": dropout,
+        }
+        self.binary = min_variance is None
+        self.dropout = dropout
+        if min_variance is None:
+            self.leaves = BernoulliLeaves(variables, scopes, leaves)
+        else:
+            self.leaves = GaussianLeaves(variables, scopes, leaves, min_variance)
+        self.products, self.sums = nn.ModuleList(), nn.ModuleList()
+        regions, units = len(scopes), leaves
+        for level in levels:
+            products = Products(level["children"], regions, level["dense"])
+            regions = len(level["children"])
+            self.products.append(products)
+            self.sums.append(
+                SumWeights(1 if level["shared"] else regions, level["sums"], products.units(units))
+            )
+            units = level["sums"]
+        self.top = Products(layout["top"], regions, layout["dense_top"])
+        self.root_groups = classes if layout["selective"] else 1
+        inputs = len(layout["top"]) * self.top.units(units) // self.root_groups
+        self.roots = SumWeights(self.root_groups, classes // self.root_groups, inputs)
+        if not layout["selective"]:
+            unit = torch.arange(inputs) % self.top.units(units)
+            with torch.no_grad():
+                self.roots.logits.add_(
+                    unit % classes == torch.arange(classes)[:, None], alpha=HEAD_START
+                )
+        self.register_buffer("log_class_prior", torch.zeros(classes).log_softmax(0))
+
+    def structure(self) -> dict[str, Any]:
+        return dict(self._structure)
+
+    def initialise(self, x: Tensor, y: Tensor | None) -> None:
+        """Start the leaves near training rows, and set the prior to the class frequencies."""
+        self.leaves.initialise(x)
+        if y is not None:
+            counts = y.bincount(minlength=self.classes) + 1
+            self.log_class_prior.copy_((counts / counts.sum()).log())
+
+    def upward(self, leaf_log_values: Tensor) -> Tensor:
+        log_values = leaf_log_values
+        for products, weights in zip(self.products, self.sums, strict=True):
+            log_values = log_mix(weights(), products(log_values))
+        inputs = self._root_inputs(log_values)
+        if self.training and self.dropout:
+            inputs = log_dropout(inputs, self.dropout)
+        return log_mix(self.roots(), inputs).flatten(0, 1).T + self.log_class_prior.log_softmax(0)
+
+    def draw_leaves(
+        self, leaf_log_values: Tensor, y: Tensor, generator: torch.Generator | None
+    ) -> tuple[Tensor, Tensor]:
+        outputs, inputs = [leaf_log_values], []
+        for products, weights in zip(self.products, self.sums, strict=True):
+            inputs.append(products(outputs[-1]))
+            outputs.append(log_mix(weights(), inputs[-1]))
+
+        def pick(weights: Tensor, log_values: Tensor, region: Tensor, unit: Tensor) -> Tensor:
+            own = log_values.permute(2, 0, 1)[
+                torch.arange(len(y), device=y.device)[:, None], region
+            ]
+            log_weights = weights.expand(len(log_values), -1, -1)[region, unit].log()
+            return choose((log_weights + own).softmax(2), generator)
+
+        roots, root_inputs = self.roots(), self._root_inputs(outputs[-1])
+        group, root = y[:, None] // roots.shape[1], y[:, None] % roots.shape[1]
+        product = group * roots.shape[2] + pick(roots, root_inputs, group, root)
+        top_units = self.top.units(outputs[-1].shape[1])
+        reached = self.top.factors(product // top_units, product % top_units, outputs[-1].shape[1])
+        below = zip(self.products, self.sums, inputs, outputs[:-1], strict=True)
+        for products, weights, log_values, children in reversed(list(below)):
+            region, unit = _without_padding(*reached)
+            unit = pick(weights(), log_values, region, unit)
+            reached = products.factors(region, unit, children.shape[1])
+        return _without_padding(*reached)
+
+    def _root_inputs(self, log_values: Tensor) -> Tensor:
+        products: Tensor = self.top(log_values)
+        return torch.unflatten(products.flatten(0, 1), 0, (self.root_groups, -1))
+
+
+def _without_padding(region: Tensor, unit: Tensor) -> tuple[Tensor, Tensor]:
+    """Keep as few columns as hold every row's real regions."""
+    region, order = region.sort(1, descending=True)
+    width = int((region != NO_REGION).any(0).sum())
+    return region[:, :width], unit.gather(1, order[:, :width])

@@ -1,0 +1,56 @@
+"""Means with 95% intervals, and paired t-tests."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean of independent values. What too few of them leave undefined is NaN."""
+
+    mean: float
+    deviation: float
+    count: int
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> "Estimate":
+        array = np.asarray(values, dtype=np.float64)
+        mean = float(array.mean()) if len(array) else math.nan
+        spread = len(array) > 1 and math.isfinite(mean)
+        return cls(mean, float(array.std(ddof=1)) if spread else math.nan, len(array))
+
+    @property
+    def margin(self) -> float:
+        """Half the width of Student's interval."""
+        if self.count < 2:
+            return math.nan
+        quantile = special.stdtrit(self.count - 1, (1 + LEVEL) / 2)
+        return float(quantile * self.deviation / math.sqrt(self.count))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.mean - self.margin, self.mean + self.margin
+
+    @property
+    def t(self) -> float:
+        """Against a mean of zero: on differences, this is the paired test."""
+        return self.mean * math.sqrt(self.count) / self.deviation if self.deviation else math.nan
+
+    def p(self, tests: int = 1) -> float:
+        """Two-sided, with Bonferroni's correction for that many tests."""
+        return float(np.minimum(1, tests * 2 * special.stdtr(self.count - 1, -abs(self.t))))
+
+
+def wilson(share: float, rows: float) -> tuple[float, float]:
+    """The interval of a share of independent rows, such as an accuracy."""
+    z = special.ndtri((1 + LEVEL) / 2)
+    centre = share + z**2 / (2 * rows)
+    margin = z * math.sqrt(share * (1 - share) / rows + (z / (2 * rows)) ** 2)
+    low, high = ((centre + sign * margin) / (1 + z**2 / rows) for sign in (-1, 1))
+    return float(min(low, share)), float(max(high, share))

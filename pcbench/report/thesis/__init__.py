@@ -1,0 +1,1 @@
+"""The tables and figures of Meeuwisse's thesis (2021), and those that re-test it."""

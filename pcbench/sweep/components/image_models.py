@@ -1,0 +1,133 @@
+"""The `model` group: the thesis's image circuits, and their matched networks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from pcbench.circuits import windows
+from pcbench.errors import InvalidCellError
+from pcbench.sweep.components.base import ModelSettings, Trait, check_size
+from pcbench.sweep.components.models import MinVariance
+from pcbench.sweep.components.networks import Dropout, NetworkSettings
+
+if TYPE_CHECKING:
+    from pcbench.data.dataset import Dataset
+    from pcbench.model import Model
+
+
+class ImageCircuit(ModelSettings):
+    needs: ClassVar = frozenset({Trait.IMAGES})
+    provides: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.CLASSES})
+
+    leaves: PositiveInt
+    min_variance: MinVariance
+    dropout: Dropout
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        import torch
+
+        from pcbench.circuits.layered import LayeredCircuit
+
+        floor = None if data.binary else self.min_variance
+        circuit = LayeredCircuit(
+            data.variables, layout, self.leaves, data.classes, floor, self.dropout
+        )
+        labels = None if data.train.y is None else torch.from_numpy(data.train.y)
+        circuit.initialise(torch.from_numpy(data.train.x), labels)
+        return circuit
+
+
+class Convolutional(ImageCircuit):
+    provides: ClassVar = ImageCircuit.provides | {Trait.CONVOLUTIONS}
+    default_lr: ClassVar = 0.03
+    generative_lr: ClassVar = 0.1
+
+    channels: list[PositiveInt] = Field(min_length=1)
+    local: NonNegativeInt
+    dense_first: bool
+    overlapping: bool
+
+    def windows(self, data: Dataset) -> list[windows.Window]:
+        assert data.image_shape is not None
+        make = windows.overlapping_windows if self.overlapping else windows.halving_windows
+        return make(data.image_shape)
+
+    def resolve(self, data: Dataset) -> Self:
+        """A smaller image needs fewer layers; a larger one repeats the last."""
+        assert data.image_shape is not None
+        if self.dense_first and any(side % 2 for side in data.image_shape):
+            raise InvalidCellError("model.dense_first=true needs images with even sides.")
+        layers = len(self.windows(data)) - 1
+        channels = (self.channels + self.channels[-1:] * layers)[:layers]
+        shape, units = data.image_shape, self.leaves**4 if self.dense_first else self.leaves
+        weights = self.leaves * data.variables
+        for window, outputs in zip(self.windows(data), [*channels, data.classes], strict=True):
+            shape = window.output(shape)
+            weights, units = weights + shape[0] * shape[1] * units * outputs, outputs
+        check_size(weights, "model.leaves or model.channels")
+        return self.model_copy(update={"channels": channels})
+
+    def lay_out(self, data: Dataset, seed: int) -> Any:
+        from pcbench.circuits.image_layouts import convolutional_layout
+
+        assert data.image_shape is not None
+        return convolutional_layout(
+            data.image_shape, self.windows(data), self.channels, self.local, self.dense_first
+        )
+
+    def baseline(self) -> ModelSettings:
+        return MatchedCnn.model_validate(self.model_dump(by_alias=True))
+
+
+class MatchedCnn(NetworkSettings, Convolutional):
+    needs: ClassVar = NetworkSettings.needs | Convolutional.needs
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        from pcbench.baselines import cnn
+
+        assert data.image_shape is not None
+        return cnn.MatchedCnn(
+            data.image_shape,
+            data.classes,
+            self.windows(data),
+            self.leaves,
+            self.channels,
+            self.local,
+            self.dense_first,
+            self.dropout,
+        )
+
+
+class RatImage(ImageCircuit):
+    default_lr: ClassVar = 0.01
+    generative_lr: ClassVar = 0.03
+
+    sums: PositiveInt
+
+    def resolve(self, data: Dataset) -> Self:
+        per_class = self.leaves * data.variables + 128 * self.sums * self.leaves + 16 * self.sums**3
+        check_size(per_class * data.classes, "model.leaves or model.sums")
+        return self
+
+    def lay_out(self, data: Dataset, seed: int) -> Any:
+        from pcbench.circuits.image_layouts import random_image_layout
+
+        return random_image_layout(data.variables, data.classes, self.sums, seed)
+
+    def baseline(self) -> ModelSettings:
+        return RatImageMlp.model_validate(self.model_dump(by_alias=True))
+
+
+class RatImageMlp(NetworkSettings, RatImage):
+    """The MLP with a hidden layer for each layer of sums, and the nearest parameter count."""
+
+    needs: ClassVar = NetworkSettings.needs | RatImage.needs
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        from pcbench.baselines.mlp import Mlp
+
+        circuit = RatImage.lay_out(self, data, seed=0)
+        parameters = RatImage.build(self, circuit, data).count_parameters()
+        return Mlp.matching(data.variables, data.classes, len(circuit["levels"]) + 1, parameters)
