@@ -3,10 +3,12 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 SCALE ?= laptop
+LAUNCHER ?= local
 RESULTS ?= multirun
+WANDB ?= $(BIN)/wandb
 OUTPUTS := $(shell sed -nE 's/^((robust|thesis)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
 
-.PHONY: help install demo test lint bench figures $(OUTPUTS)
+.PHONY: help install demo test test-slurm lint bench wandb-sync dashboard figures $(OUTPUTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z].*## / {printf "  make %-21s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -19,11 +21,14 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: $(INSTALLED) ## Sweep both studies on bundled data, and compare the modes
-	$(BIN)/python run.py experiment=demo
+	$(BIN)/python run.py experiment=demo launcher=$(LAUNCHER) $(ARGS)
 	@$(BIN)/pcbench-report multirun/demo
 
 test: $(INSTALLED) ## Run the tests; set PCBENCH_DATA to include those on the published datasets
 	$(BIN)/python -m pytest
+
+test-slurm: $(INSTALLED) ## Test launcher=slurm on a private one-node cluster; needs root
+	tests/slurm/with_cluster $(BIN)/python -m pytest tests/slurm/cluster_checks.py
 
 lint: $(INSTALLED) ## Check style and types
 	$(BIN)/ruff check .
@@ -34,6 +39,13 @@ bench: $(INSTALLED) ## Run the benchmarks; leave the machine idle meanwhile
 	$(BIN)/python -m benchmarks.greedy_flip
 	$(BIN)/python -m benchmarks.cutset
 	$(BIN)/python -m benchmarks.min_norm
+	$(BIN)/python -m benchmarks.sweeps
+
+wandb-sync: $(INSTALLED) ## Upload the offline W&B runs under RESULTS that are not uploaded yet
+	find "$(RESULTS)" -type d -name 'offline-run-*' -prune -exec $(WANDB) sync {} +
+
+dashboard: $(INSTALLED) ## Create a W&B workspace that compares modes; SWEEP=GROUP narrows it
+	$(BIN)/pcbench-dashboard $(if $(SWEEP),--sweep "$(SWEEP)")
 
 figures: ## Every table and figure below, at SCALE=smoke, laptop (the default) or paper
 	@$(MAKE) --no-print-directory --keep-going $(OUTPUTS)
@@ -67,5 +79,6 @@ thesis-training-size: ## Adversarial distance on MNIST, as the training set grow
 
 # The output is built even if cells failed, and shows them as missing.
 $(OUTPUTS): $(INSTALLED)
-	@$(BIN)/python run.py experiment=$@ scale=$(SCALE) hydra.sweep.dir=$(RESULTS)/$@/$(SCALE) $(ARGS); \
+	@$(BIN)/python run.py experiment=$@ scale=$(SCALE) launcher=$(LAUNCHER) \
+		hydra.sweep.dir=$(RESULTS)/$@/$(SCALE) $(ARGS); \
 	status=$$?; $(BIN)/pcbench-report $(RESULTS)/$@/$(SCALE) && exit $$status

@@ -4,15 +4,18 @@ The targets: 20 times HopSkipJump's speed, and on 95% of the rows at most 2% far
 better of the two. The models come from the store, and are trained if they are not there.
 """
 
+from functools import partial
+
 import numpy as np
 import torch
 
 from benchmarks.common import default_job, machine
 from pcbench.model_file import load_model
 from pcbench.sweep.bench import Bench
+from pcbench.sweep.identity import MODEL_FILE, model_identity
 from pcbench.sweep.progress import prepare_process
 from pcbench.sweep.store import Store
-from pcbench.sweep.train import MODEL_FILE, trained_model
+from pcbench.sweep.train import train
 
 ATTACKS = ("min_norm", "hsj", "cw")
 TOLERANCE = 1.02
@@ -28,7 +31,9 @@ def measure(overrides: list[str]) -> dict[str, dict[str, np.ndarray]]:
     results = {}
     for attack in ATTACKS:
         job, data = default_job(*overrides, f"attack={attack}")
-        entry = trained_model(job.cell, data, Store(job.paths.store_folder()), lambda epoch: None)
+        store = Store(job.paths.store_folder())
+        make = partial(train, job.cell, data, store, lambda epoch: None)
+        entry = store.obtain_alone("models", model_identity(job.cell, data.checksum), make)
         model = load_model(entry.folder / MODEL_FILE)
         results[attack] = job.cell.attack.run(
             model, data, Bench(0, job.paths.data_folders())

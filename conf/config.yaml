@@ -15,6 +15,7 @@ h: 1 # the Hamming budget
 eps: 0.3 # the step of a norm-bounded attack, in standardised units
 norm: l2 # l2 or linf
 seed: 0
+dry_run: false # only print the plan
 
 mode:
   h: ${h}
@@ -46,13 +47,14 @@ wandb:
   mode: ${oc.env:WANDB_MODE,offline} # offline, online or disabled
   project: ${oc.env:WANDB_PROJECT,pcbench}
   entity: ${oc.env:WANDB_ENTITY,null}
+  upload_examples: false # attacked test rows and their adversarial examples
+  upload_weights: false
 
 hydra:
   run:
     dir: multirun/single/${pcbench.cell_folder:}
   sweep:
     dir: multirun/${pcbench.sweep_folder:${hydra.overrides.task}}
-    subdir: ${pcbench.cell_folder:}
   job:
     name: pcbench
   job_logging:

@@ -27,7 +27,6 @@ class CellSweeper(BasicSweeper):
 
         assert self.config is not None
         assert self.hydra_context is not None
-        assert self.launcher is not None
         loader = self.hydra_context.config_loader
         points = []
         for grid in self.grids:
@@ -35,4 +34,4 @@ class CellSweeper(BasicSweeper):
             overrides = OverridesParser.create(loader).parse_overrides(axes + arguments)
             points += self.split_arguments(overrides, max_batch_size=None)[0]
         kept = [point for point in points if not any(map(set(point).issuperset, self.exclude))]
-        return [run_grid(kept, self.config, loader, self.launcher)]
+        run_grid(kept, self.config, loader)

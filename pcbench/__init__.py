@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pcbench.errors import PcbenchError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from pcbench.attacks.worst_case import WorstCase
     from pcbench.model import Model, Rows
 
-__all__ = ["PcbenchError", "load", "worst_case"]
+__all__ = ["PcbenchError", "load", "results", "worst_case"]
 __version__ = "0.1.0"
 
 
@@ -20,6 +23,19 @@ def load(path: str | os.PathLike[str]) -> Model:
     from pcbench.model_file import load_model  # torch takes seconds to import
 
     return load_model(path)
+
+
+def results(folder: str | os.PathLike[str], summary: bool = False) -> pd.DataFrame:
+    """The table of `results.csv`, with a row for each cell under `folder`.
+
+    With `summary`, that of `summary.csv`: each metric's mean and 95% interval over the seeds.
+    """
+    from pcbench.report import cells, comparison, tidy
+
+    found = cells.read_cells(Path(folder))
+    if summary:
+        return tidy.summary_table(comparison.panels(found))
+    return tidy.cell_table(found, Path(folder))
 
 
 def worst_case(model: Model, x: Rows, h: int, steps: int = 4, branchings: int = 32) -> WorstCase:

@@ -1,6 +1,5 @@
 """The Hydra app behind `python run.py` and `pcbench`."""
 
-import logging
 import os
 import re
 import sys
@@ -11,21 +10,18 @@ from typing import NoReturn
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pcbench.errors import PcbenchError
 from pcbench.sweep.config import Job, parse_job
 from pcbench.sweep.fingerprint import digest
+from pcbench.sweep.grid import SURROUNDINGS, run_single
 from pcbench.sweep.hydra_errors import explain
-from pcbench.sweep.job import run_job
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries conf/ inside the package; a checkout has it alongside.
 CONFIG_FOLDER = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-
-log = logging.getLogger(__name__)
 
 
 def main() -> None:
@@ -37,22 +33,17 @@ def main() -> None:
     except (PcbenchError, OSError) as error:
         _fail(str(error))
     except KeyboardInterrupt:
+        print("\nInterrupted. The same command goes on from here.", file=sys.stderr)
         sys.exit(130)
 
 
 @hydra.main(config_path=str(CONFIG_FOLDER), config_name="config", version_base="1.3")
 def _run_cell(config: DictConfig) -> None:
-    runtime = HydraConfig.get()
-    folder = Path(runtime.runtime.output_dir)
-    sweeping = runtime.mode is RunMode.MULTIRUN
+    """A grid does not come here: the sweeper in `hydra_plugins` runs it."""
     try:
-        run_job(_valid_job(config), folder, group=folder.parent.name)
+        run_single(_valid_job(config), Path(HydraConfig.get().runtime.output_dir))
     except PcbenchError as error:
-        if sweeping:
-            raise  # the sweep goes on, and lists its failures at the end
         _fail(str(error))
-    if not sweeping:
-        log.info("The record is in %s", os.path.relpath(folder))
 
 
 def _valid_job(config: DictConfig) -> Job:
@@ -69,7 +60,8 @@ def _cell_folder(*, _root_: DictConfig) -> str:
 
 
 def _sweep_folder(overrides: Sequence[str]) -> str:
-    """Named after the command, so the same command always fills the same folder."""
+    """Named after the command, so the same grid always fills the same folder, wherever it runs."""
+    overrides = [item for item in overrides if not item.startswith(SURROUNDINGS)]
     values = "-".join(override.partition("=")[2] for override in overrides)
     words = "-".join(re.findall(r"\w+", values, re.ASCII))
     return f"{words[:40].rstrip('-') or 'sweep'}-{digest(list(overrides))[:6]}"

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from pcbench.atomic import write_json
 from pcbench.errors import StoredFileError
-from pcbench.record import write_json
 
 MANIFEST_FILE = "sweep.json"
 
@@ -20,7 +20,6 @@ class Manifest:
     cells: dict[str, dict[str, Any]]  # each cell's axes and flat settings, by its folder's name
 
     def write(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         write_json(folder / MANIFEST_FILE, asdict(self))
 
     @classmethod

@@ -3,12 +3,12 @@
 import json
 import math
 import shutil
-import uuid
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from pcbench.atomic import write_json
 from pcbench.errors import StoredFileError
 
 FORMAT = 1
@@ -55,16 +55,6 @@ class Record:
             raise StoredFileError(
                 f"{path} is damaged or is not a pcbench record. Rerun its sweep to write it again."
             ) from error
-
-
-def write_json(path: Path, content: object) -> None:
-    """Replace the file in one step, so that no reader meets half of it."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def timestamp() -> str:

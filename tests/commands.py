@@ -3,21 +3,38 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from hydra import compose, initialize_config_dir
 
 from pcbench.cli import CONFIG_FOLDER
+from pcbench.record import Record
 from pcbench.sweep.config import parse_job
-from pcbench.sweep.job import run_job
+from pcbench.sweep.grid import run_single
 
 ROOT = Path(__file__).parents[1]
 TINY = "model.repetitions=2 model.leaves=3 model.sums=3 trainer.max_epochs=2"
+STARTED = []  # killed when their test ends
 
 
 def run(folder, arguments, script=ROOT / "run.py", python_options=()):
     command = [sys.executable, *python_options, script, *arguments.split()]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def start(folder, arguments):
+    folder.mkdir(exist_ok=True)
+    process = subprocess.Popen([sys.executable, ROOT / "run.py", *arguments.split()], cwd=folder)
+    STARTED.append(process)
+    return process
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
 
 
 def job_for(arguments):
@@ -34,12 +51,25 @@ def run_cell(folder, arguments, sizes=TINY):
     """Run one cell with its record and its store in `folder`."""
     folder.mkdir(exist_ok=True)
     job = job_for(f"{sizes} wandb.mode=disabled paths.store={folder}/store {arguments}")
-    job.cell.check()
-    return run_job(job, folder, group="test")
+    run_single(job, folder)
+    return Record.read(folder / "result.json")
 
 
 def records_in(folder):
     return {path.parent: json.loads(path.read_text()) for path in folder.rglob("result.json")}
+
+
+def outcomes(folder):
+    """All that the records say, apart from times and from what the store had."""
+    passing = {"attack/seconds", "written", "model_reused", "result_reused"}
+    records = records_in(folder).values()
+    return sorted(
+        json.dumps([r["status"], r["config"], r["warnings"]])
+        + json.dumps(
+            {k: v for k, v in (r["metrics"] | r["provenance"]).items() if k not in passing}
+        )
+        for r in records
+    )
 
 
 def options(group):

@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -25,6 +26,15 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def no_process_left():
+    yield
+    started = getattr(sys.modules.get("tests.commands"), "STARTED", [])  # it needs Hydra
+    while started:
+        started[-1].kill()
+        started.pop().wait()
 
 
 @pytest.fixture

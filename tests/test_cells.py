@@ -99,16 +99,17 @@ def test_edited_code_invalidates_what_it_computes(tmp_path):
 
 def test_a_source_file_edited_after_the_start_is_refused(monkeypatch):
     monkeypatch.setitem(fingerprint._MODIFIED_AT_START, ROOT / "pcbench/baselines/mlp.py", 0)
-    fingerprint._read.cache_clear()
+    fingerprint._load.cache_clear()
     with pytest.raises(pcbench.PcbenchError, match="changed after this command started"):
-        fingerprint.code_fingerprint(["pcbench.sweep.components.models"])
+        fingerprint.load_fingerprinted(("pcbench.sweep.components.models",))
 
 
 def test_a_failed_rerun_keeps_the_good_record_aside(tmp_path, monkeypatch):
     good = run_cell(tmp_path, "dataset=wdbc")
-    monkeypatch.setattr(sources, "load_wdbc", None)
+    shutil.rmtree(tmp_path / "store/results")
+    monkeypatch.setattr("pcbench.sweep.evaluate.load_model", None)
     for _ in range(2):
-        with pytest.raises(TypeError):
+        with pytest.raises(pcbench.PcbenchError, match="TypeError"):
             run_cell(tmp_path, "dataset=wdbc")
     assert Record.read(tmp_path / "result.json").status == "failed"
     assert Record.read(tmp_path / "result.previous.json") == good

@@ -44,7 +44,7 @@ def many_classes(variables, classes):
 def attack(model, x, y, arguments="attack=fgm"):
     split = Split(np.float32(x), np.int64(y))
     data = Dataset(split, split, split, Preprocessing.identity(2), WIDE.numpy(), False, ("a", "b"))
-    outcome = job_for(arguments).cell.attack.run(model, data, Bench(0, None))
+    outcome = job_for(arguments).cell.attack.run(model, data, Bench(0, folders=None))
     return clean_metrics(model, data) | outcome.metrics, outcome
 
 

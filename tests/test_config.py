@@ -48,6 +48,8 @@ OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
         ("dataset=large_digits attack=mnist_c", "attack.source=generated"),
         ("dataset=digits attack=mnist_c attack.source=generated", "needs 28×28 images"),
         ("dataset=mnist dataset.folder=nowhere", "has no t10k-images-idx3-ubyte"),
+        ("launcher=slurm launcher.gpus=2", "launcher.gpus=2 is not valid"),
+        ("-m launcher=local,parallel", "one value per command"),
         ("model.sums=5000", "the limit is"),
         (f"dataset=nltcs {OFFLINE}", "no connection"),
         (f"-m dataset=nltcs attack=greedy h=1,2,3 {OFFLINE}", "set paths.data or PCBENCH_DATA"),

@@ -1,55 +1,170 @@
-import pytest
+"""`pcbench-report` and `pcbench.results`, on made-up records."""
 
+import csv
+import math
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import pcbench
+from pcbench.manifest import Manifest
 from pcbench.record import Record
+from pcbench.report.cells import read_cells
+from pcbench.report.charts import charts
 from pcbench.report.cli import main
 from pcbench.report.comparison import panels
-from pcbench.report.table import panel_table
+from pcbench.report.documents import Document
+from pcbench.report.table import panel_text
 from tests.commands import job_for
 
+HOSTILE = '=1+1 <script>alert("x")</script> [bold]&_%'
 
-def record(arguments, status="ok", **fields):
+
+def write(root, arguments, metrics=(), status="ok", provenance=(), **fields):
     cell = job_for(f"attack=greedy {arguments}").cell
-    metrics = {"clean/ll": -1.0, "attacked/ll": -2.0}
-    return Record(status, cell.axes(), cell.settings(), {}, metrics=metrics, **fields)
+    metrics = dict(metrics) or {"clean/ll": -1.0, "attacked/ll": -2.0}
+    provenance = {"written": "2020", "model_sha256": "m", "data_sha256": "d", **dict(provenance)}
+    folder = root / cell.folder_name()
+    Record(status, cell.axes(), cell.settings(), provenance, metrics=metrics, **fields).write(
+        folder
+    )
+    return folder
 
 
-def test_rows_name_every_setting_in_which_they_differ():
-    grid = ["model.sums=3", "mode=robust mode.h=2 model.sums=3", "model.sums=4 seed=1"]
-    (panel,) = panels([record(arguments) for arguments in grid])
-    assert [(row.mode, row.setting) for row in panel.rows] == [
-        ("generative", "h=1 model.sums=3 seed=0"),
-        ("generative", "h=1 model.sums=4 seed=1"),
-        ("robust", "h=1 mode.h=2 model.sums=3 seed=0"),
+def only_panel(root):
+    (panel,) = panels(read_cells(root))
+    return panel
+
+
+class Page(HTMLParser):
+    def __init__(self, root):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed((root / "report.html").read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_only_seeds_are_averaged_and_a_shared_cell_counts_once(tmp_path):
+    values = [-1.0, -2.0, -6.0]
+    for seed, value in enumerate(values):
+        write(tmp_path / "a", f"model.sums=3 seed={seed}", {"clean/ll": value})
+    write(tmp_path / "b", "model.sums=3 seed=2", {"clean/ll": values[2]})
+    write(tmp_path / "b", "model.sums=4 seed=1", {"clean/ll": -9.0})
+    write(tmp_path / "b", "mode=robust mode.h=2 model.sums=3", {"clean/ll": -8.0})
+    summary = pcbench.results(tmp_path, summary=True)
+    assert summary[["mode", "setting", "seeds", "mean"]].to_numpy().tolist() == [
+        ["generative", "h=1 model.sums=3", 3, -3.0],
+        ["generative", "h=1 model.sums=4", 1, -9.0],
+        ["robust", "h=1 mode.h=2 model.sums=3", 1, -8.0],
     ]
+    interval = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (summary.low[0], summary.high[0]) == pytest.approx(interval)
+    assert math.isnan(summary.low[1])
+    assert panel_text(only_panel(tmp_path))[1][0][2:] == ["-3.00 ±6.57", "3"]
 
 
-def test_an_attacked_sample_stands_beside_its_own_clean_score():
-    def headings(sample_clean):
-        item = record("")
-        item.metrics["attack/clean_ll"] = sample_clean
-        return [column.header for column in panel_table(panels([item])[0]).columns]
-
-    assert "sample\nclean ll" in headings(-0.5)
-    assert "sample\nclean ll" not in headings(-1.0)
+def test_seeds_from_different_code_are_not_averaged(tmp_path):
+    for seed in range(2):
+        write(tmp_path, f"seed={seed}", provenance={"attack_code": seed})
+    assert only_panel(tmp_path).mixed_code
+    assert [len(row.cells) for row in only_panel(tmp_path).rows] == [1, 1]
 
 
-def test_failures_and_warnings_are_shown(tmp_path, capsys):
-    for name, item in {
-        "a": record("", warnings=["too [bold]short"]),
-        "b": record("mode=robust", "failed", error="loss became nan"),
-    }.items():
-        (tmp_path / name).mkdir()
-        item.write(tmp_path / name)
+def test_an_attacked_sample_stands_beside_its_own_clean_score(tmp_path):
+    for sample_clean in (-0.5, -1.0):
+        write(
+            tmp_path, "", {"clean/ll": -1.0, "attacked/ll": -2.0, "attack/clean_ll": sample_clean}
+        )
+        assert ("sample\nclean ll" in panel_text(only_panel(tmp_path))[0]) == (sample_clean != -1)
+
+
+def test_an_unfinished_sweep_has_a_status_a_table_and_a_page(tmp_path, capsys):
+    done = write(tmp_path, "", provenance={"written": "2022"}, warnings=["too short"])
+    failed = write(tmp_path, "seed=1", status="failed", provenance={"written": "2022"}, error="nan")
+    stale, damaged = write(tmp_path, "seed=2"), write(tmp_path, "seed=3")
+    (damaged / "result.json").write_text('{"format": 1, "sta')
+    folders = (done, failed, stale, damaged, tmp_path / "queued")
+    cells = {path.name: job_for(f"seed={seed}").cell.axes() for seed, path in enumerate(folders)}
+    Manifest(None, "laptop", [], "2021", cells).write(tmp_path)
+
     main([str(tmp_path)])
-    shown = capsys.readouterr().out
-    assert "Warning: a: too [bold]short" in shown
-    assert "Failed: b: loss became nan" in shown
-    assert "robust" not in shown
+    for shown in (capsys.readouterr().out, Page(tmp_path).text):
+        assert "1 done, 2 failed, 2 pending" in shown
+        assert all(words in shown for words in ("too short", failed.name, "is damaged", "-2.00"))
+    table = pcbench.results(tmp_path)
+    assert table.status.tolist() == ["done", "failed", "pending", "failed", "pending"]
+    assert table["attacked/ll"].dropna().tolist() == [-2]
+    saved = pd.read_csv(tmp_path / "results.csv")
+    assert list(saved.columns) == list(table.columns)
+    pd.testing.assert_series_equal(saved["attacked/ll"], table["attacked/ll"])
 
 
-def test_an_empty_folder_and_a_damaged_record_are_errors(tmp_path):
+def test_a_sweep_that_has_only_begun_has_a_report_and_an_empty_folder_has_none(tmp_path, capsys):
     with pytest.raises(SystemExit, match="There is no result"):
         main([str(tmp_path)])
-    (tmp_path / "result.json").write_text('{"format": 1, "sta')
-    with pytest.raises(SystemExit, match="damaged"):
-        main([str(tmp_path)])
+    Manifest(None, "laptop", [], "2021", {"a": job_for("").cell.axes()}).write(tmp_path)
+    main([str(tmp_path)])
+    assert "0 done, 0 failed, 1 pending" in capsys.readouterr().out
+
+
+def test_users_text_stays_text(tmp_path, capsys):
+    folder = write(tmp_path, "", warnings=[HOSTILE])
+    record = Record.read(folder / "result.json")
+    record.cell["dataset"] = HOSTILE
+    record.write(folder)
+    write(tmp_path, "seed=1", status="failed", error=HOSTILE)
+    main([str(tmp_path)])
+    page = Page(tmp_path)
+    assert page.text.count(HOSTILE) == 3
+    assert "script" not in {tag for tag, _ in page.tags}
+    assert capsys.readouterr().out.count("[bold]") == 3
+    assert HOSTILE in pcbench.results(tmp_path).dataset.tolist()
+
+    Document("", ["name"], [[HOSTILE], [-1.5]]).save(tmp_path / "table-1.1")
+    assert r"\textless{}script" in (tmp_path / "table-1.1.tex").read_text()
+    for name in ("results", "summary", "table-1.1"):
+        rows = csv.reader((tmp_path / f"{name}.csv").read_text().splitlines())
+        entries = [entry for row in rows for entry in row]
+        assert f"'{HOSTILE}" in entries
+        assert HOSTILE not in entries
+        assert not any(entry.startswith("'-") for entry in entries)
+
+
+def test_the_page_is_self_contained_and_flags_a_weak_attack(tmp_path):
+    x = np.random.default_rng(0).random((3, 64))
+    for attack, distance in (("hsj", 1.0), ("min_norm", math.inf)):
+        metrics = {"clean/accuracy": 0.9, "distance/mean": distance, "distance/median": distance}
+        cell, shape = f"dataset=digits attack={attack}", {"image_shape": [8, 8]}
+        folder = write(tmp_path, cell, metrics, provenance=shape, samples_path="s.npz")
+        np.savez(folder / "s.npz", x=x, x_adv=x, indices=[1, 2, 3], distance=[distance] * 3)
+    main([str(tmp_path)])
+    page = Page(tmp_path)
+    assert "hsj beats min_norm on 3 of 3 rows" in page.text
+    assert "∞" in page.text
+    links = [value for _, own in page.tags for key, value in own.items() if key in ("src", "href")]
+    assert [link[:22] for link in links] == ["data:image/png;base64,"] * 2
+
+
+def test_lines_follow_the_budget_and_the_noise(tmp_path):
+    for mode, slope in (("generative", -5), ("robust", -2)):
+        for h in (1, 3):
+            write(tmp_path / "h", f"mode={mode} h={h}", {"clean/ll": 0, "attacked/ll": slope * h})
+    noisy = {"clean/accuracy": 0.9, "corrupted/accuracy_10": 0.1, "corrupted/accuracy_2": 0.6}
+    write(tmp_path / "noise", "attack=noise", noisy)
+
+    def lines(name):
+        *_, chart = charts(only_panel(tmp_path / name))
+        return chart.steps, {own.mode: [value.mean for value in own.values] for own in chart.series}
+
+    assert lines("h") == (["1", "3"], {"generative": [-5, -15], "robust": [-2, -6]})
+    assert lines("noise") == (["0", "2", "10"], {"generative": [0.9, 0.6, 0.1]})
+    main([str(tmp_path)])
+    assert [tag for tag, _ in Page(tmp_path).tags].count("polyline") == 3

@@ -34,7 +34,7 @@ def test_a_damaged_entry_is_made_again(tmp_path, name, damage):
     store = Store(tmp_path)
     damage(store.obtain("things", {}, writing("first")).folder / name)
     entry = store.obtain("things", {}, writing("second"))
-    assert (content(entry), entry.reused) == ("second", False)
+    assert content(entry) == "second"
 
 
 def test_the_first_of_two_writers_wins(tmp_path):

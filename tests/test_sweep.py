@@ -9,7 +9,7 @@ import pytest
 import pcbench
 from pcbench.report.cli import main as report
 from tests.commands import ROOT, TINY, records_in, run
-from tests.wandb_files import read_run
+from tests.wandb_files import runs_in
 
 HAMMING = f"-m model=rat,einet mode=generative,robust,regularized attack=greedy,random h=1,3 {TINY}"
 CLASSIFIERS = (
@@ -56,8 +56,8 @@ def test_every_cell_has_one_record(records):
     assert {(r["format"], r["status"], r["error"]) for r in records.values()} == {(1, "ok", None)}
 
 
-def test_each_model_trains_once(folder, records):
-    trained = [record for record in records.values() if not record["provenance"]["model_reused"]]
+def test_each_model_trains_once(folder):
+    trained = [own for own in runs_in(folder) if own.kind == "training"]
     assert len(trained) == len(list(folder.rglob("model.pt"))) == 2 * (1 + 2 + 2) + 3
 
 
@@ -86,18 +86,6 @@ def test_metrics_follow_from_the_stored_files_of_a_copied_folder(folder, tmp_pat
         for name, points in (("clean", x), ("attacked", x_adv), ("transfer", source)):
             assert metrics[f"{name}/ll"] == pytest.approx(model.log_prob(points).mean().item())
         assert (x != x_adv).sum(1).max() == cell["h"]
-
-
-def test_every_cell_has_one_wandb_run(records):
-    for path, record in records.items():
-        (file,) = path.glob("wandb/offline-run-*/*.wandb")
-        config, history, exit_code = read_run(file)
-        assert exit_code == 0
-        assert {axis: config[axis] for axis in record["cell"]} == record["cell"]
-        finite = {name: value for name, value in record["metrics"].items() if value is not None}
-        assert {name: history[-1][name] for name in finite} == finite
-        epochs = [row for row in history if "valid/loss" in row]
-        assert len(epochs) == (0 if record["provenance"]["model_reused"] else 2)
 
 
 def test_a_rerun_fills_the_same_folders_from_the_store(folder, tmp_path):
@@ -132,7 +120,8 @@ def test_a_nan_fails_its_cell_and_the_sweep_but_not_the_others(tmp_path):
     path, failed = by_status["failed"]
     assert "nan" in failed["error"]
     assert failed["metrics"] == {}
-    assert read_run(next(path.glob("wandb/offline-run-*/*.wandb")))[2] == 1
+    assert [own.exit_code for own in runs_in(path)] == [1]
+    assert "in _logged_losses" in failed["traceback"]
     assert by_status["ok"][1]["config"]["optimizer"]["lr"] == 0.1
     assert len(list(tmp_path.rglob("model.pt"))) == 1
 

@@ -2,6 +2,7 @@
 
 import json
 import struct
+from types import SimpleNamespace
 
 from wandb.proto.wandb_internal_pb2 import Record
 
@@ -9,17 +10,24 @@ BLOCK, HEADER = 32768, 7
 FULL, LAST = 1, 4
 
 
-def read_run(path):
-    """The run's config, its logged rows and its exit code."""
-    config, history, exit_code = {}, [], None
+def runs_in(folder):
+    return [_read(path) for path in sorted(folder.rglob("offline-run-*/*.wandb"))]
+
+
+def _read(path):
+    run = SimpleNamespace(config={}, history=[], files=[], exit_code=None)
     for record in _records(path.read_bytes()):
         if record.HasField("run"):
-            config |= _values(record.run.config.update)
+            run.config |= _values(record.run.config.update)
+            run.kind, run.name = record.run.job_type, record.run.display_name
+            run.group = record.run.run_group
         elif record.HasField("history"):
-            history.append(_values(record.history.item))
+            run.history.append(_values(record.history.item))
+        elif record.HasField("files"):
+            run.files += [file.path for file in record.files.files]
         elif record.HasField("exit"):
-            exit_code = record.exit.exit_code
-    return config, history, exit_code
+            run.exit_code = record.exit.exit_code
+    return run
 
 
 def _values(items):

@@ -10,7 +10,7 @@ attack:
 hydra:
   mode: MULTIRUN
   sweep:
-    dir: multirun/${hydra:runtime.choices.experiment}/${scale.name}
+    dir: multirun/${hydra.runtime.choices.experiment}/${scale.name}
   sweeper:
     params:
       dataset: ${scale.corrupted_images}

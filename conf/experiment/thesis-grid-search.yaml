@@ -3,7 +3,7 @@
 hydra:
   mode: MULTIRUN
   sweep:
-    dir: multirun/${hydra:runtime.choices.experiment}/${scale.name}
+    dir: multirun/${hydra.runtime.choices.experiment}/${scale.name}
   sweeper:
     params:
       dataset: ${scale.searched_tables}

@@ -7,7 +7,7 @@ trainer:
 hydra:
   mode: MULTIRUN
   sweep:
-    dir: multirun/${hydra:runtime.choices.experiment}/${scale.name}
+    dir: multirun/${hydra.runtime.choices.experiment}/${scale.name}
   sweeper:
     params:
       dataset: ${scale.images},${scale.tables}

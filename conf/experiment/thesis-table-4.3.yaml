@@ -9,7 +9,7 @@ trainer:
 hydra:
   mode: MULTIRUN
   sweep:
-    dir: multirun/${hydra:runtime.choices.experiment}/${scale.name}
+    dir: multirun/${hydra.runtime.choices.experiment}/${scale.name}
   sweeper:
     exclude:
       - model=cnn mode=discriminative # the same network as its baseline

@@ -1,4 +1,3 @@
-# @package _global_
-# One cell after another, in this process.
-defaults:
-  - override /hydra/launcher: basic
+# One job after another, in this process.
+_target_: pcbench.sweep.launchers.base.Local
+name: local

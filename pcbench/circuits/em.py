@@ -53,6 +53,18 @@ class ExpectationMaximisation(torch.optim.Optimizer):
             self._update()
         return loss
 
+    def state_dict(self) -> dict[str, Any]:
+        """Between two updates, when no counts are pending."""
+        return super().state_dict() | {"running": list(map(self._running.get, self.layers))}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self._running = {
+            layer: flows.to(next(layer.parameters()).device)
+            for layer, flows in zip(self.layers, state_dict["running"], strict=True)
+            if flows is not None
+        }
+
     def _accumulate(self, layer: Layer, terms: Terms) -> None:
         if layer not in self._gradients:
             self._gradients[layer] = tuple(map(torch.zeros_like, terms))
@@ -93,6 +105,13 @@ class AveragedEm(ExpectationMaximisation):
         self.batches_per_epoch = batches_per_epoch
         self._updates = 0
         self._remembered = 0.0  # in batches
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"average": (self._updates, self._remembered)}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self._updates, self._remembered = state_dict["average"]
 
     def _newest_weight(self) -> float:
         if self._updates % self.batches_per_epoch == 0:

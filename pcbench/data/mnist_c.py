@@ -1,6 +1,6 @@
 """The official MNIST-C archive."""
 
-from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from pcbench.errors import DataError
 ARCHIVE = "mnist_c.zip"
 
 
+@cache
 def find_archive(url: str, sha256: str, folders: DataFolders) -> Path:
     try:
         path = obtain(ARCHIVE, f"{url}/{ARCHIVE}", sha256, folders)
@@ -21,12 +22,9 @@ def find_archive(url: str, sha256: str, folders: DataFolders) -> Path:
     return path
 
 
-def official_images(
-    archive: Path, names: list[str], labels: NDArray[np.int64]
-) -> Iterator[NDArray[np.uint8]]:
-    """Each corruption's test images, (n, 784), once their order has proved to be MNIST's."""
+def official_images(archive: Path, name: str, labels: NDArray[np.int64]) -> NDArray[np.uint8]:
+    """One corruption's test images, (n, 784), once their order has proved to be MNIST's."""
     with np.load(archive) as arrays:
-        for name in names:
-            if not np.array_equal(arrays[f"mnist_c/{name}/test_labels"], labels):
-                raise DataError(f"The labels of {name} in {archive} are not the test split's.")
-            yield arrays[f"mnist_c/{name}/test_images"].reshape(len(labels), -1)
+        if not np.array_equal(arrays[f"mnist_c/{name}/test_labels"], labels):
+            raise DataError(f"The labels of {name} in {archive} are not the test split's.")
+        return np.asarray(arrays[f"mnist_c/{name}/test_images"]).reshape(len(labels), -1)

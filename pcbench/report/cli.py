@@ -1,48 +1,88 @@
-"""`pcbench-report DIR`: compare the modes of a sweep."""
+"""`pcbench-report DIR`: the status of a sweep, and the comparison of its modes."""
 
 import argparse
 import sys
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import accumulate
 from pathlib import Path
 
 from rich.console import Console
 
 from pcbench.errors import PcbenchError
 from pcbench.manifest import MANIFEST_FILE, Manifest
-from pcbench.report.comparison import panels, read_records
+from pcbench.report.cells import CellReport, read_cells, status_line, warnings_of
+from pcbench.report.comparison import Panel, panels
 from pcbench.report.outputs import OUTPUTS, build_output
 from pcbench.report.table import panel_table
+from pcbench.report.warnings import condensed
 
 FIGURE_FILE = "comparison.png"
+# Beyond these, only the page and the CSV files have everything.
+PRINTED_ROWS = 300
+DRAWN_PANELS = 24
+NAMED_CELLS = 20
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("pcbench-report", description="Compare the modes of a sweep.")
     parser.add_argument("folder", type=Path, help="a sweep's folder; the output is saved there")
-    folder = parser.parse_args(arguments).folder
     try:
-        if (folder / MANIFEST_FILE).exists() and Manifest.read(folder).experiment in OUTPUTS:
-            build_output(folder)
-        else:
-            report(folder)
+        report(parser.parse_args(arguments).folder)
     except (PcbenchError, OSError) as error:
         sys.exit(f"error: {error}")
 
 
 def report(folder: Path) -> None:
-    records = read_records(folder)
-    comparison = panels(list(records.values()))
+    from pcbench.report import figure, page, tidy  # pandas and matplotlib are slow to import
+
+    cells = read_cells(folder)
+    comparison, warnings = panels(cells), warnings_of(cells)
+    saved = [folder / name for name in ("report.html", "results.csv", "summary.csv")]
+    page.save_page(folder, cells, comparison, warnings, saved[0])
+    tidy.save_csv(tidy.cell_table(cells, folder), saved[1])
+    tidy.save_csv(tidy.summary_table(comparison), saved[2])
+
+    if (folder / MANIFEST_FILE).exists() and Manifest.read(folder).experiment in OUTPUTS:
+        saved += build_output(folder)
+    else:
+        totals = accumulate(len(panel.rows) for panel in comparison)
+        fitting = sum(total <= PRINTED_ROWS for total in totals)
+        _print_comparison(comparison[:fitting], len(comparison) - fitting, warnings)
+        (folder / FIGURE_FILE).unlink(missing_ok=True)
+        if 0 < fitting == len(comparison) <= DRAWN_PANELS:
+            saved.append(folder / FIGURE_FILE)
+            figure.save_comparison(comparison, saved[-1])
+    _print_status(cells)
+    print("Saved", *saved, sep="\n  ")
+
+
+def _print_comparison(
+    shown: list[Panel], left_out: int, warnings: Mapping[Path, list[str]]
+) -> None:
     print()
-    for panel in comparison:
+    for panel in shown:
         Console().print(panel_table(panel))
         if panel.mixed_code:
             print("Warning: these rows were made by different code or libraries. Rerun them.\n")
-    for path, record in records.items():
-        if record.status != "ok":
-            print(f"Failed: {path.name}: {record.error}")
-        for warning in record.warnings:
-            print(f"Warning: {path.name}: {warning}")
-    if comparison:
-        from pcbench.report.figure import save_comparison  # matplotlib is slow to import
+    if left_out:
+        print(f"The page has {left_out:,} more tables.")
+    if any(len(row.cells) > 1 for panel in shown for row in panel.rows):
+        print("± is Student's 95% interval over the seeds.")
+    if len(warnings) > NAMED_CELLS:
+        lines = condensed(warning for own in warnings.values() for warning in own)
+    else:
+        lines = [f"{path.name}: {warning}" for path, own in warnings.items() for warning in own]
+    for line in lines:
+        print(f"Warning: {line}")
 
-        save_comparison(comparison, folder / FIGURE_FILE)
-        print(f"Figure: {folder / FIGURE_FILE}")
+
+def _print_status(cells: list[CellReport]) -> None:
+    by_error = defaultdict(list)
+    for cell in cells:
+        if cell.status == "failed":
+            by_error[cell.error].append(cell.folder.name)
+    for error, names in by_error.items():
+        more = f" and {len(names) - NAMED_CELLS:,} more" * (len(names) > NAMED_CELLS)
+        print(f"Failed: {', '.join(names[:NAMED_CELLS])}{more}: {error}")
+    print(f"Cells: {status_line(cells)}.")

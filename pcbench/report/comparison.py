@@ -1,95 +1,126 @@
-"""Arrange a sweep's records into panels that compare modes. Nothing is averaged."""
+"""Arrange finished cells into panels that compare modes. Only seeds are ever averaged."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-from pcbench.errors import PcbenchError
-from pcbench.manifest import flat_settings
-from pcbench.record import RECORD_FILE, Record
+from pcbench.record import Record
+from pcbench.report.cells import AXES, CellReport
+from pcbench.report.statistics import Estimate
 
 MODE_ORDER = ("baseline", "discriminative", "generative", "regularized", "robust")
+VERSION = "version"  # stands for the code and libraries, as if it were a setting
+THREAT = ("attack.h", "attack.norm", "attack.eps")
+# A baseline has an optimiser and patience of its own, and a mode has its own step.
+TRAINING = ("optimizer.", "stopping.", "trainer.")
 
 
 @dataclass(frozen=True)
 class Row:
-    mode: str
-    setting: str  # what sets this row apart from the panel's others, such as "h=3"
-    metrics: Mapping[str, float]
+    """Cells that differ in nothing but their seed."""
+
+    settings: dict[str, Any]
+    cells: list[CellReport]  # one for each seed
+    shown: dict[str, Any]  # the settings that set it apart from the panel's other rows
+
+    @property
+    def mode(self) -> str:
+        return str(self.settings["mode"])
+
+    @property
+    def setting(self) -> str:
+        return describe(self.shown)
+
+    @cached_property
+    def metrics(self) -> dict[str, Estimate]:
+        values = defaultdict(list)
+        for cell in self.cells:
+            assert cell.record is not None
+            for name, value in cell.record.metrics.items():
+                values[name].append(value)
+        return {name: Estimate.of(own) for name, own in values.items()}
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
-    measure: str  # "ll" or "accuracy"
     rows: list[Row]
-    mixed_code: bool  # whether its records were made by different code or libraries
+
+    @property
+    def measure(self) -> str:
+        by_accuracy = all("clean/accuracy" in row.metrics for row in self.rows)
+        return "accuracy" if by_accuracy and not self.has("attacked/ll") else "ll"
+
+    @property
+    def mixed_code(self) -> bool:
+        return any(VERSION in row.shown for row in self.rows)
+
+    def has(self, metric: str) -> bool:
+        return any(metric in row.metrics for row in self.rows)
+
+    def clean(self, row: Row) -> Estimate:
+        """On the attacked rows, where only a sample was attacked."""
+        whole = row.metrics[f"clean/{self.measure}"]
+        return row.metrics.get(f"attack/clean_{self.measure}", whole)
 
 
-def read_records(folder: Path) -> dict[Path, Record]:
-    records = {path.parent: Record.read(path) for path in sorted(folder.rglob(RECORD_FILE))}
-    if not records:
-        raise PcbenchError(f"There is no {RECORD_FILE} under {folder}. Name a sweep's folder.")
-    return records
+def panels(cells: Iterable[CellReport]) -> list[Panel]:
+    """One for each dataset, model and attack. A cell that several sweeps share counts once."""
+    groups: dict[tuple[str, ...], dict[str, Row]] = defaultdict(dict)
+    for cell in cells:
+        if cell.record:
+            settings = cell.settings | {VERSION: _version(cell.record), "seed": None}
+            group = groups[tuple(cell.settings[axis] for axis in ("dataset", "model", "attack"))]
+            row = group.setdefault(repr(sorted(settings.items())), Row(settings, [], {}))
+            if all(other.settings["seed"] != cell.settings["seed"] for other in row.cells):
+                row.cells.append(cell)
+    return [_panel(key, list(group.values())) for key, group in sorted(groups.items())]
 
 
-def panels(records: Sequence[Record]) -> list[Panel]:
-    """One panel for each dataset, model and attack."""
-    groups = defaultdict(list)
-    for record in records:
-        if record.status == "ok":
-            groups[record.cell["dataset"], record.cell["model"], record.cell["attack"]].append(
-                record
-            )
-    return [_panel(*key, group) for key, group in sorted(groups.items())]
+def describe(settings: dict[str, Any]) -> str:
+    names = (key.removeprefix("attack.") if key in THREAT else key for key in settings)
+    return " ".join(f"{name}={value}" for name, value in zip(names, settings.values(), strict=True))
 
 
-def _panel(dataset: str, model: str, attack: str, records: list[Record]) -> Panel:
-    records = sorted(records, key=_order)
-    by_likelihood = any("attacked/ll" in record.metrics for record in records) or not all(
-        "clean/accuracy" in record.metrics for record in records
-    )
-    rows = [
-        Row(record.cell["mode"], setting, record.metrics)
-        for record, setting in zip(records, _distinguishing_settings(records), strict=True)
-    ]
-    versions = {
-        repr([record.provenance.get(key) for key in ("training_code", "attack_code", "libraries")])
-        for record in records
-    }
-    mixed_code = len(versions) > 1
-    title = f"{dataset}, {model}, " + ("no attack" if attack == "none" else f"{attack} attack")
-    return Panel(title, "ll" if by_likelihood else "accuracy", rows, mixed_code)
+def _panel(key: tuple[str, ...], rows: list[Row]) -> Panel:
+    dataset, model, attack = key
+    rows.sort(key=_order)
+    for row, shown in zip(rows, _distinguishing_settings(rows), strict=True):
+        row.shown.update(shown)
+    return Panel(f"{dataset}, {model}, {'no' if attack == 'none' else attack} attack", rows)
 
 
-def _order(record: Record) -> tuple[Any, ...]:
-    cell = record.cell
-    rank = MODE_ORDER.index(cell["mode"]) if cell["mode"] in MODE_ORDER else len(MODE_ORDER)
-    return cell["h"] or 0, cell["norm"] or "", rank, cell["seed"]
+def _order(row: Row) -> tuple[Any, ...]:
+    rank = MODE_ORDER.index(row.mode) if row.mode in MODE_ORDER else len(MODE_ORDER)
+    return row.settings["h"] or 0, row.settings["norm"] or "", rank
 
 
-def _distinguishing_settings(records: list[Record]) -> Iterator[str]:
-    """For each record: its threat model, and every other setting that varies among its peers."""
-    settings = [flat_settings(record.config) for record in records]
-    for record, own in zip(records, settings, strict=True):
-        shown = {
-            axis: own[f"attack.{axis}"] for axis in ("h", "norm", "eps") if f"attack.{axis}" in own
-        }
-        if own.get("mode.h", shown.get("h")) != shown.get("h"):
+def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
+    """For each row: its threat model, and every other setting that varies among its peers."""
+
+    def peers(row: Row, key: str) -> tuple[str, object]:
+        if key == "optimizer.lr":
+            return key, row.mode
+        return key, row.mode == "baseline" and key.startswith(TRAINING)
+
+    seen = defaultdict(set)
+    for row in rows:
+        for key, value in row.settings.items():
+            seen[peers(row, key)].add(repr(value))
+    for row in rows:
+        own = row.settings
+        shown = {key: own[key] for key in THREAT if key in own}
+        if own.get("mode.h", own.get("attack.h")) != own.get("attack.h"):
             shown["mode.h"] = own["mode.h"]
-        for key, value in own.items():
-            # A baseline has an optimiser and patience of its own, which need no mention.
-            peers = [
-                other
-                for peer, other in zip(records, settings, strict=True)
-                if not key.startswith(("optimizer.", "stopping."))
-                or (peer.cell["mode"] == "baseline") == (record.cell["mode"] == "baseline")
-            ]
-            if key not in _ALREADY_SHOWN and any(other.get(key, value) != value for other in peers):
-                shown[key] = value
-        yield " ".join(f"{key}={value}" for key, value in shown.items())
+        varying = (key for key in own if len(seen[peers(row, key)]) > 1)
+        yield shown | {
+            key: own[key] for key in varying if key not in (*AXES, "mode.h", "mode.name")
+        }
 
 
-_ALREADY_SHOWN = {"attack.h", "attack.norm", "attack.eps", "mode.h", "mode.name"}
+def _version(record: Record) -> str:
+    parts = (record.provenance.get(key) for key in ("training_code", "attack_code", "libraries"))
+    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:6]

@@ -33,9 +33,9 @@ class Document:
         latex.write_text(self.latex(), encoding="utf-8")
         with table.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
-            writer.writerow([*self.headings, "notes"])
+            writer.writerow(map(as_spreadsheet_text, [*self.headings, "notes"]))
             for row in self.rows:
-                writer.writerow([*map(_spelt_out, row), self.caption])
+                writer.writerow(map(as_spreadsheet_text, [*map(_spelt_out, row), self.caption]))
         return [markdown, table, latex]
 
     def markdown(self) -> str:
@@ -76,6 +76,12 @@ class Document:
             "l" if isinstance(entry, str) and entry != NOT_APPLICABLE else "r"
             for entry in self.rows[0]
         )
+
+
+def as_spreadsheet_text(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if formula else value
 
 
 def _spelt_out(entry: Entry) -> str | int | float:

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from pcbench.report.comparison import Panel
-from pcbench.report.style import MODE_COLOURS
+from pcbench.report.style import AXIS_LABELS, MODE_COLOURS
 
-AXIS_LABELS = {"ll": "mean test log-likelihood (nats)", "accuracy": "test accuracy"}
 COLUMNS = 2
 
 
@@ -36,13 +35,13 @@ def save_comparison(panels: Sequence[Panel], path: Path) -> None:
 def _draw(axes: Axes, panel: Panel) -> None:
     for position, row in enumerate(panel.rows):
         colour = MODE_COLOURS.get(row.mode, "black")
-        # If only a sample was attacked, compare it with the same rows.
-        clean = row.metrics.get("attack/clean_ll", row.metrics[f"clean/{panel.measure}"])
-        attacked = row.metrics.get(f"attacked/{panel.measure}")
-        axes.plot(clean, position, "o", color=colour, markerfacecolor="white", markersize=9)
+        clean, attacked = panel.clean(row), row.metrics.get(f"attacked/{panel.measure}")
+        for estimate in filter(None, (clean, attacked)):
+            axes.plot(estimate.interval, [position] * 2, color=colour, alpha=0.25, linewidth=7)
+        axes.plot(clean.mean, position, "o", color=colour, markerfacecolor="white", markersize=9)
         if attacked is not None:
-            axes.plot([attacked, clean], [position] * 2, color=colour, zorder=1)
-            axes.plot(attacked, position, "o", color=colour)
+            axes.plot([attacked.mean, clean.mean], [position] * 2, color=colour, zorder=1)
+            axes.plot(attacked.mean, position, "o", color=colour)
     axes.set_yticks(range(len(panel.rows)), [f"{row.mode}  {row.setting}" for row in panel.rows])
     axes.set_ylim(len(panel.rows) - 0.5, -0.5)
     axes.set_xlabel(AXIS_LABELS[panel.measure])

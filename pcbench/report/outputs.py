@@ -55,5 +55,4 @@ def build_output(folder: Path) -> list[Path]:
             for suffix in ("png", "pdf"):
                 paths.append(folder / f"{study.name}.{suffix}")
                 output.savefig(paths[-1], dpi=150)
-    print("Saved", *paths, sep="\n  ")
     return paths

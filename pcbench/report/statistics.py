@@ -1,10 +1,10 @@
 """Means with 95% intervals, and paired t-tests."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 LEVEL = 0.95
@@ -19,11 +19,12 @@ class Estimate:
     count: int
 
     @classmethod
-    def of(cls, values: ArrayLike) -> "Estimate":
-        array = np.asarray(values, dtype=np.float64)
-        mean = float(array.mean()) if len(array) else math.nan
-        spread = len(array) > 1 and math.isfinite(mean)
-        return cls(mean, float(array.std(ddof=1)) if spread else math.nan, len(array))
+    def of(cls, values: Iterable[float]) -> "Estimate":
+        numbers = list(map(float, values))  # NumPy is slow on the few values of a sweep's seeds
+        count = len(numbers)
+        mean = math.fsum(numbers) / count if count else math.nan
+        squares = math.fsum((number - mean) ** 2 for number in numbers)
+        return cls(mean, math.sqrt(squares / (count - 1)) if count > 1 else math.nan, count)
 
     @property
     def margin(self) -> float:

@@ -17,6 +17,7 @@ MODE_COLOURS = {
     "robust": "#D55E00",
 }
 MARKERS = "osD^vP"
+AXIS_LABELS = {"ll": "mean test log-likelihood (nats)", "accuracy": "test accuracy"}
 NORMS = {"l2": "ℓ2", "linf": "ℓ∞"}
 
 

@@ -1,46 +1,79 @@
-"""A panel as a table for the terminal."""
+"""A panel's numbers as text, for the terminal and the page."""
+
+import math
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from pcbench.report.comparison import Panel
+from pcbench.report.statistics import Estimate
 
-SAMPLE_CLEAN = "attack/clean_ll"  # shown where only a sample was attacked
-# metric: (heading, format)
+# metric: (heading, decimals)
 COLUMNS = {
-    "clean/ll": ("clean\nll", ".2f"),
-    SAMPLE_CLEAN: ("sample\nclean ll", ".2f"),
-    "attacked/ll": ("attacked\nll", ".2f"),
-    "certified/ll": ("certified\nll", ".2f"),
-    "transfer/ll": ("transfer\nll", ".2f"),
-    "clean/accuracy": ("clean\naccuracy", ".3f"),
-    "attacked/accuracy": ("attacked\naccuracy", ".3f"),
-    "attack/samples": ("rows\nattacked", "d"),
+    "clean/ll": ("clean\nll", 2),
+    "attack/clean_ll": ("sample\nclean ll", 2),
+    "attacked/ll": ("attacked\nll", 2),
+    "certified/ll": ("certified\nll", 2),
+    "transfer/ll": ("transfer\nll", 2),
+    "clean/accuracy": ("clean\naccuracy", 3),
+    "attack/clean_accuracy": ("sample\nclean accuracy", 3),
+    "attacked/accuracy": ("attacked\naccuracy", 3),
+    "attack/success_rate": ("attack\nsuccess", 3),
+    "distance/mean": ("mean\ndistance", 3),
+    "distance/median": ("median\ndistance", 3),
+    "attack/samples": ("rows\nattacked", 0),
 }
+# Shown only where they differ: when a sample of the test split was attacked.
+WHOLE_SPLIT = {"attack/clean_ll": "clean/ll", "attack/clean_accuracy": "clean/accuracy"}
+DISTANCES = ("attack/success_rate", "distance/mean", "distance/median")
+
+
+def panel_text(panel: Panel) -> tuple[list[str], list[list[str]]]:
+    """Headings, and rows that start with the mode and the setting."""
+    metrics = [name for name in COLUMNS if panel.has(name) and _informative(panel, name)]
+    seeds = any(len(row.cells) > 1 for row in panel.rows)
+    rows = [
+        [
+            row.mode,
+            row.setting,
+            *(_number(row.metrics.get(name), COLUMNS[name][1]) for name in metrics),
+            *[str(len(row.cells))] * seeds,
+        ]
+        for row in panel.rows
+    ]
+    return ["mode", "setting", *(COLUMNS[name][0] for name in metrics), *["seeds"] * seeds], rows
 
 
 def panel_table(panel: Panel) -> Table:
-    metrics = [name for name in COLUMNS if any(name in row.metrics for row in panel.rows)]
-    if all(
-        row.metrics.get(SAMPLE_CLEAN) in (None, row.metrics.get("clean/ll")) for row in panel.rows
-    ):
-        metrics = [name for name in metrics if name != SAMPLE_CLEAN]
+    headings, rows = panel_text(panel)
     table = Table(
         title=Text(panel.title, "bold"),
         title_justify="left",
         box=box.SIMPLE_HEAD,
         collapse_padding=True,
     )
-    table.add_column("mode", no_wrap=True)
-    table.add_column("setting", overflow="fold")
-    for name in metrics:
-        table.add_column(COLUMNS[name][0], justify="right", no_wrap=True)
-    for row in panel.rows:
-        values = (_number(row.metrics.get(name), COLUMNS[name][1]) for name in metrics)
-        table.add_row(Text(row.mode), Text(row.setting), *values)
+    for position, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if position < 2 else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
     return table
 
 
-def _number(value: float | None, style: str) -> str:
-    return "-" if value is None else format(value, style)
+def seeks_distance(panel: Panel) -> bool:
+    """The distance of an attack with a budget is only that budget."""
+    return panel.has("distance/mean") and "attack.eps" not in panel.rows[0].settings
+
+
+def _informative(panel: Panel, name: str) -> bool:
+    if name in WHOLE_SPLIT:
+        whole = WHOLE_SPLIT[name]
+        return any(row.metrics[name].mean != row.metrics[whole].mean for row in panel.rows)
+    return seeks_distance(panel) or name not in DISTANCES
+
+
+def _number(estimate: Estimate | None, decimals: int) -> str:
+    if estimate is None:
+        return "-"
+    spread = decimals and math.isfinite(estimate.margin)
+    return f"{estimate.mean:.{decimals}f}" + (f" ±{estimate.margin:.{decimals}f}" if spread else "")

@@ -18,7 +18,8 @@ def weak_attack_warnings(records: Mapping[Path, Record]) -> dict[Path, str]:
     """
     by_model: dict[object, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for folder, record in records.items():
-        if record.cell["attack"] in (BLACK_BOX, *WHITE_BOX) and record.samples_path:
+        compared = record.cell["attack"] in (BLACK_BOX, *WHITE_BOX) and record.samples_path
+        if compared and (folder / str(record.samples_path)).exists():  # a copy may lack the store
             model = record.provenance["model_sha256"], record.provenance["data_sha256"]
             by_model[model, record.cell["norm"]][record.cell["attack"]].append(folder)
 

@@ -104,29 +104,30 @@ class Cell(Settings):
             update={"model": model, "mode": mode, "optimizer": optimizer, "attack": attack}
         )
 
-    def view(self, data: Dataset) -> Dataset:
-        """The data as this cell's model uses it: without labels, unless it has classes."""
-        return data if Trait.CLASSES in self.subject.provides else data.unlabelled()
+    @property
+    def uses_labels(self) -> bool:
+        return Trait.CLASSES in self.subject.provides
 
     def settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)
 
-    def axes(self) -> dict[str, Any]:
-        """The cell's place in the grid. An axis that it ignores is None."""
+    def axes(self, attacked: bool = True) -> dict[str, Any]:
+        """The place in the grid of the cell, or else of its model. An ignored axis is None."""
+        attack = self.attack if attacked else None
         return {
             "dataset": self.dataset.name,
             "model": self.model.name,
             "mode": self.mode.name,
-            "attack": self.attack.name,
-            "h": getattr(self.attack, "h", getattr(self.mode, "h", None)),
-            "norm": getattr(self.attack, "norm", None),
+            "attack": getattr(attack, "name", None),
+            "h": getattr(attack, "h", getattr(self.mode, "h", None)),
+            "norm": getattr(attack, "norm", None),
             "seed": self.seed,
         }
 
-    def label(self) -> str:
+    def label(self, attacked: bool = True) -> str:
         return "-".join(
             f"{axis}{value}" if isinstance(value, int) else value
-            for axis, value in self.axes().items()
+            for axis, value in self.axes(attacked).items()
             if value is not None
         )
 

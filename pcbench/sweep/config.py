@@ -13,6 +13,7 @@ from pcbench.data.files import DataFolders
 from pcbench.errors import ConfigError
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import Settings
+from pcbench.sweep.launchers.base import Launcher
 
 S = TypeVar("S", bound=Settings)
 
@@ -58,6 +59,8 @@ class Wandb(Settings):
     mode: Literal["online", "offline", "disabled"]
     project: str
     entity: str | None
+    upload_examples: bool
+    upload_weights: bool
 
 
 class Job(Settings):
@@ -66,18 +69,25 @@ class Job(Settings):
     cell: Cell
     paths: Paths
     wandb: Wandb
+    launcher: Launcher
+    dry_run: bool
 
 
 def parse_job(config: DictConfig) -> Job:
-    own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-    values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+    if "hydra" in config:
+        config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     _validate(SharedAxes, {axis: values.pop(axis, None) for axis in SharedAxes.model_fields})
     _validate(Scale, values.pop("scale", None), "scale")
     paths = _validate(Paths, values.pop("paths", None), "paths")
     wandb = _validate(Wandb, values.pop("wandb", None), "wandb")
+    launcher = _component("launcher", values.pop("launcher", None), set())
+    surroundings = {"launcher": launcher, "dry_run": values.pop("dry_run", None)}
     for group, shared in GROUPS.items():
         values[group] = _component(group, values.get(group), shared)
-    return Job(cell=_validate(Cell, values), paths=paths, wandb=wandb)
+    return _validate(
+        Job, {"cell": _validate(Cell, values), "paths": paths, "wandb": wandb, **surroundings}
+    )
 
 
 def suggestion(word: str, known: list[str]) -> str:

@@ -22,9 +22,20 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def code_fingerprint(modules: Iterable[str]) -> str:
+@cache
+def code_fingerprint(modules: tuple[str, ...]) -> str:
     """A hash of these modules and of all that they import, however deep or late, from their own
-    top-level packages. Comments and layout do not count."""
+    top-level packages. Comments and layout do not count. Nothing is imported."""
+    return digest(_hashes(modules))
+
+
+def load_fingerprinted(modules: tuple[str, ...]) -> None:
+    """Import all that the fingerprint covers, so that this process runs what was hashed."""
+    for module in _hashes(modules):
+        _load(module)
+
+
+def _hashes(modules: Iterable[str]) -> dict[str, str]:
     pending = list(modules)
     packages = {module.partition(".")[0] for module in pending}
     hashes: dict[str, str] = {}
@@ -34,7 +45,7 @@ def code_fingerprint(modules: Iterable[str]) -> str:
             continue
         hashes[module], imports = _read(module)
         pending += imports
-    return digest(hashes)
+    return hashes
 
 
 @cache
@@ -44,16 +55,22 @@ def library_versions(*distributions: str) -> dict[str, str]:
 
 @cache
 def _read(module: str) -> tuple[str, list[str]]:
-    """Hash a module and import it, so that this process runs what was hashed from now on."""
+    """A module's hash, and what it imports."""
     path = _source_file(module)
     if path is None:  # a name imported from a module, not a module
         return "", []
+    _MODIFIED_AT_START.setdefault(path, path.stat().st_mtime_ns)
     tree = ast.parse(path.read_bytes())
-    import_module(module)
-    if path.stat().st_mtime_ns != _MODIFIED_AT_START.setdefault(path, path.stat().st_mtime_ns):
-        raise PcbenchError(f"{path} changed after this command started. Run the command again.")
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
     return digest(ast.unparse(tree)), [module.rpartition(".")[0], *_imports(tree, package)]
+
+
+@cache
+def _load(module: str) -> None:
+    if path := _source_file(module):
+        import_module(module)
+        if path.stat().st_mtime_ns != _MODIFIED_AT_START[path]:
+            raise PcbenchError(f"{path} changed after this command started. Run the command again.")
 
 
 def _imports(tree: ast.Module, package: str) -> Iterator[str]:

@@ -1,75 +1,132 @@
-"""Run a grid through a Hydra launcher, and account for every cell at the end."""
+"""Run a grid or a single cell: plan it, say what will happen, and account for every cell."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from hydra.core.config_loader import ConfigLoader
-from hydra.core.utils import JobReturn, JobStatus
-from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
 
 from pcbench.errors import ConfigError, PcbenchError
 from pcbench.manifest import Manifest, flat_settings
 from pcbench.record import timestamp
-from pcbench.sweep.cell import Cell
-from pcbench.sweep.config import parse_job
-from pcbench.sweep.job import describe
-from pcbench.sweep.plan import plan
+from pcbench.sweep.compose import Composer
+from pcbench.sweep.config import Job, parse_job
+from pcbench.sweep.driver import Driver, headline
+from pcbench.sweep.plan import Plan, plan
+from pcbench.sweep.survey import Survey
+
+# Overrides that change no result.
+SURROUNDINGS = ("launcher", "dry_run=", "paths.", "wandb.")
 
 log = logging.getLogger(__name__)
 
 
-def run_grid(
-    grid: Sequence[Sequence[str]], config: DictConfig, loader: ConfigLoader, launcher: Launcher
-) -> Sequence[JobReturn]:
+def run_grid(grid: Sequence[Sequence[str]], config: DictConfig, loader: ConfigLoader) -> None:
     """`grid` holds the overrides of each point."""
     for group in ("experiment", "scale"):  # swept, they would silently lose their grids
         if len({item for point in grid for item in point if item.startswith(f"{group}=")}) > 1:
             raise ConfigError(f"Run one {group} per command.")
-    folder = config.hydra.sweep.dir  # resolved first, so that every job inherits the same one
-    jobs = [parse_job(loader.load_sweep_config(config, list(point))) for point in grid]
-    planned = plan(jobs)
+    if config.hydra.runtime.choices["hydra/launcher"] != "basic":
+        raise ConfigError(
+            "pcbench has its own launchers. Choose launcher=local, parallel or slurm."
+        )
+    composer = Composer(loader, config.hydra.job.config_name, list(config.hydra.overrides.hydra))
+    jobs = [parse_job(composer.compose(point)) for point in grid]
+    if any((job.launcher, job.dry_run) != (jobs[0].launcher, jobs[0].dry_run) for job in jobs):
+        raise ConfigError("The launcher's settings and dry_run take one value per command.")
+
+    shown = config.hydra.sweep.dir
+    folder = Path(shown).expanduser().absolute()
+    # An experiment's folder is named after its scale alone.
+    group = (
+        f"{folder.parent.name}-{folder.name}" if folder.name == config.scale.name else folder.name
+    )
+    planned = plan(jobs, folder, group, lambda cell: folder / cell.folder_name())
+    launcher, dry_run = jobs[0].launcher, jobs[0].dry_run
+    if not dry_run:
+        launcher.prepare(folder)
+    survey = Survey.of(planned.cells)
+    _announce(planned, survey, dry_run)
+    if dry_run:
+        return
+    _manifest(config, planned).write(folder)
+    driver = Driver(planned.cells, launcher, folder)
+    driver.run(survey)
+
+    cells = _count(len(planned.cells), "cell")
+    if driver.failures:
+        by_message = defaultdict(list)
+        for cell_folder, failure in driver.failures.items():
+            by_message[failure.message].append(f"  {cell_folder and cell_folder.name}")
+        lines = [f"{len(driver.failures)} of {cells} failed. Their records are in {shown}."]
+        lines += [line for message, names in by_message.items() for line in (message, *names)]
+        raise PcbenchError("\n".join([*lines, "The same command tries them again."]))
+    log.info("Finished %s. To compare them: pcbench-report %s", cells, shown)
+
+
+def run_single(job: Job, folder: Path) -> None:
+    planned = plan([job], folder, "single", lambda cell: folder)
+    if job.dry_run:
+        _announce(planned, Survey.of(planned.cells), dry_run=True)
+        return
+    job.launcher.prepare(folder)
+    survey = Survey.of(planned.cells)
+    driver = Driver(planned.cells, job.launcher, folder)
+    driver.run(survey)
+    if failure := driver.failures.get(folder):
+        raise PcbenchError(failure.message)
+    if survey.finished:
+        log.info("From the store:%s", headline(folder))
+    log.info("The record is in %s", os.path.relpath(folder))
+
+
+def _announce(planned: Plan, survey: Survey, dry_run: bool) -> None:
     if planned.dropped:
-        log.info("Skipping %s whose parts do not fit together:", _cells(planned.dropped.total()))
+        skipped = _count(planned.dropped.total(), "cell")
+        log.info("Skipping %s whose parts do not fit together:", skipped)
     for reason, count in planned.dropped.items():
         log.info("%5d  %s", count, reason)
     if planned.merged:
-        log.info(
-            "Merged %s into others that differ only on an unused axis.", _cells(planned.merged)
-        )
-
-    cells = [jobs[position].cell for position in planned.kept]
-    _manifest(config, cells).write(Path(folder))
-    returns = launcher.launch([grid[position] for position in planned.kept], initial_job_idx=0)
-
-    failures = defaultdict(list)
-    for cell, returned in zip(cells, returns, strict=True):
-        if returned.status != JobStatus.COMPLETED:
-            failures[describe(returned._return_value)].append(cell.folder_name())
-    if failures:
-        failed = sum(map(len, failures.values()))
-        lines = [f"{failed} of {_cells(len(returns))} failed. Their records are in {folder}."]
-        for message, names in failures.items():
-            lines += [message, *(f"  {name}" for name in names)]
-        raise PcbenchError("\n".join(lines))
-    log.info("Finished %s. To compare them: pcbench-report %s", _cells(len(returns)), folder)
-    return returns
+        merged = _count(planned.merged, "cell")
+        log.info("Merged %s into others that differ only on an unused axis.", merged)
+    cells, finished = len(planned.cells), len(survey.finished)
+    log.info(
+        "Plan: %s, %d finished and %d to run%s; %s to train, and %d in the store.",
+        _count(cells, "cell"),
+        finished,
+        cells - finished,
+        f" ({len(survey.elsewhere)} wait for another sweep)" if survey.elsewhere else "",
+        _count(len(survey.trainings), "model"),
+        sum(model is not None for model in survey.models.values()),
+    )
+    if dry_run:
+        for task in survey.trainings.values():
+            log.info("  %s", task.label())
+        done = {own.folder for own, *_ in survey.finished}
+        for own in planned.cells:
+            log.info("  %s %s", "done " if own.folder in done else "run  ", own.cell.label())
 
 
-def _manifest(config: DictConfig, cells: Sequence[Cell]) -> Manifest:
-    surroundings = ("experiment=", "scale=", "launcher=", "paths.", "wandb.")
+def _manifest(config: DictConfig, planned: Plan) -> Manifest:
     return Manifest(
         experiment=config.hydra.runtime.choices.experiment,
         scale=config.scale.name,
         overrides=[
-            item for item in config.hydra.overrides.task if not item.startswith(surroundings)
+            o
+            for o in config.hydra.overrides.task
+            if not o.startswith(("experiment=", "scale=", *SURROUNDINGS))
         ],
         started=timestamp(),
-        cells={cell.folder_name(): cell.axes() | flat_settings(cell.settings()) for cell in cells},
+        cells={
+            own.folder.name: own.cell.axes() | flat_settings(own.cell.settings())
+            for own in planned.cells
+            if own.folder
+        },
     )
 
 
-def _cells(count: int) -> str:
-    return f"{count} cell{'s' * (count != 1)}"
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,123 +1,142 @@
-"""Run one cell, and leave its record whether it succeeds or fails."""
+"""The two kinds of job that a launcher runs: train one model, or evaluate one cell.
 
-import logging
-import os
-import platform
-import traceback
+A job never waits for another. torch takes seconds to import, so only a running job loads it.
+"""
+
+import gc
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from pcbench import __version__
+from pcbench.data.dataset import Dataset
 from pcbench.errors import PcbenchError
-from pcbench.record import Record, timestamp
 from pcbench.sweep.cell import Cell
-from pcbench.sweep.config import Job
-from pcbench.sweep.store import Store
-
-if TYPE_CHECKING:
-    from pcbench.data.dataset import Dataset
-
-HEADLINE = (
-    "clean/ll",
-    "attacked/ll",
-    "certified/ll",
-    "transfer/ll",
-    "clean/accuracy",
-    "attacked/accuracy",
-)
-
-log = logging.getLogger(__name__)
+from pcbench.sweep.fingerprint import load_fingerprinted
+from pcbench.sweep.identity import attack_modules, result_identity, software, training_modules
+from pcbench.sweep.plan import PlannedCell
+from pcbench.sweep.records import Failure, record_failure, record_success
+from pcbench.sweep.store import BusyError, Entry
+from pcbench.sweep.tracking import training_run
 
 
-def run_job(job: Job, folder: Path, group: str) -> Record:
-    cell = job.cell
-    try:
-        data = cell.view(cell.dataset.load(job.paths.data_folders()))
-        cell = cell.resolve(data)
-        cell.attack.fetch(job.paths.data_folders())
-        record = _measure(job, cell, data, folder, group)
-    except Exception as error:
-        failure = Record(
-            "failed",
-            cell.axes(),
-            cell.settings(),
-            _provenance(),
-            describe(error),
-            traceback.format_exc(),
-        )
-        failure.write(folder)
-        raise
-    record.write(folder)
-    shown = (f"{name} {record.metrics[name]:.3f}" for name in HEADLINE if name in record.metrics)
-    log.info("  %s", "  ".join(shown))
-    sample_clean = record.metrics.get("attack/clean_ll")
-    if sample_clean not in (None, record.metrics.get("clean/ll")):
-        log.info("  The attacked sample's own clean ll is %.3f", sample_clean)
-    for warning in record.warnings:
-        log.warning("  Warning: %s", warning)
-    return record
+@dataclass(frozen=True)
+class Done:
+    pass
 
 
-def describe(error: BaseException) -> str:
-    return str(error) if isinstance(error, PcbenchError) else f"{type(error).__name__}: {error}"
+@dataclass(frozen=True)
+class Postponed:
+    """What the job needs is not in the store yet, or another process is doing its work."""
 
 
-def _measure(job: Job, cell: Cell, data: "Dataset", folder: Path, group: str) -> Record:
-    # torch and W&B take seconds to import, so they wait until the data has proved usable.
-    from pcbench.sweep.evaluate import OUTCOME_FILE, SAMPLES_FILE, evaluate
-    from pcbench.sweep.progress import TrainingProgress, prepare_process
-    from pcbench.sweep.tracking import tracked
-    from pcbench.sweep.train import MODEL_FILE, TRAINING_FILE
+@dataclass(frozen=True)
+class Lost:
+    """The job ended without a word. A launcher reports this in its place."""
 
-    prepare_process()
-    with tracked(cell, job.wandb, folder, group) as run, TrainingProgress(run, cell) as progress:
-        evaluation = evaluate(
-            cell, data, Store(job.paths.store_folder()), job.paths.data_folders(), progress
-        )
-        outcome = evaluation.result.read_json(OUTCOME_FILE)
-        run.log(outcome["metrics"])
-
-    model, result = evaluation.model, evaluation.result
-    training = model.read_json(TRAINING_FILE)
-    epochs = len(training["history"])
-    warnings = outcome["warnings"]
-    if not training["converged"]:
-        warnings.append(
-            f"A trainer limit ended training after {epochs} epochs, before it converged."
-        )
-    has_samples = SAMPLES_FILE in result.checksums
-    return Record(
-        "ok",
-        cell.axes(),
-        cell.settings(),
-        provenance={
-            **_provenance(),
-            "libraries": {**model.identity["libraries"], **result.identity["libraries"]},
-            "device": outcome["device"],
-            "data_sha256": data.checksum,
-            "model_sha256": model.checksums[MODEL_FILE],
-            "training_code": model.identity["code"],
-            "attack_code": result.identity["code"],
-            "model_reused": model.reused,
-            "result_reused": result.reused,
-            "epochs": epochs,
-            "valid_loss": training["best_loss"],
-            **data.sizes(),
-        },
-        model_path=_relative(model.folder / MODEL_FILE, folder),
-        samples_path=_relative(result.folder / SAMPLES_FILE, folder) if has_samples else None,
-        metrics=outcome["metrics"],
-        warnings=warnings,
-    )
+    reason: str
+    retry: bool = False  # whether the cluster was the cause
 
 
-def _provenance() -> dict[str, Any]:
-    return {
-        "pcbench": __version__,
-        "python": platform.python_version(),
-        "written": timestamp(),
-    }
+Ending = Done | Postponed | Lost | Failure
 
 
-def _relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+@dataclass(frozen=True)
+class Task(ABC):
+    planned: PlannedCell
+    serves: list[PlannedCell]  # the cells that fail if this does
+    software: str  # the fingerprint of the code and libraries that it was planned with
+
+    def run(self) -> Ending:
+        try:
+            if software(self.modules(self.planned.cell)) != self.software:
+                raise PcbenchError("The software changed after the sweep began. Run it again.")
+            return self._work()
+        except BusyError:
+            return Postponed()
+        except Exception as error:
+            failure = Failure.of(error)
+            self.fail(failure)
+            return failure
+        finally:
+            gc.collect(1)  # a trainer's reference cycles hold on to the weights
+
+    def fail(self, failure: Failure) -> None:
+        for planned in self.serves:
+            with suppress(OSError):  # on a full disk, the sweep's last words must do
+                record_failure(planned, failure)
+
+    @staticmethod
+    @abstractmethod
+    def modules(cell: Cell) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def label(self) -> str: ...
+
+    @abstractmethod
+    def _work(self) -> Done | Postponed: ...
+
+    def _prepare(self) -> Dataset:
+        from pcbench.sweep.progress import prepare_process
+
+        load_fingerprinted(self.modules(self.planned.cell))
+        prepare_process()
+        data = self.planned.data()
+        if data.checksum != self.planned.data_checksum:
+            raise PcbenchError("The data changed after the sweep began. Run it again.")
+        return data
+
+
+class Training(Task):
+    modules = staticmethod(training_modules)
+
+    def label(self) -> str:
+        return f"train {self.planned.cell.label(attacked=False)}"
+
+    def _work(self) -> Done:
+        planned = self.planned
+
+        def make(folder: Path, progress: Path) -> None:
+            data = self._prepare()
+            from pcbench.sweep.progress import epoch_counter
+            from pcbench.sweep.train import train
+
+            with training_run(planned, folder) as log, epoch_counter(log) as on_epoch:
+                train(planned.cell, data, planned.store, on_epoch, folder, progress)
+
+        planned.store.obtain_alone("models", planned.model_identity, make)
+        return Done()
+
+
+@dataclass(frozen=True)
+class Evaluation(Task):
+    model_reused: bool
+
+    modules = staticmethod(attack_modules)
+
+    def label(self) -> str:
+        return self.planned.cell.label()
+
+    def _work(self) -> Done | Postponed:
+        planned, store = self.planned, self.planned.store
+        model = store.find("models", planned.model_identity)
+        source = _stored_result(planned.source) if planned.source else None
+        if model is None or (planned.source and source is None):
+            return Postponed()
+
+        def make(folder: Path, progress: Path) -> None:
+            data = self._prepare()
+            from pcbench.sweep.evaluate import evaluate
+
+            evaluate(
+                planned.cell, data, planned.data_folders, store, model, source, folder, progress
+            )
+
+        result = store.obtain_alone("results", result_identity(planned.cell, model, source), make)
+        record_success(planned, model, result, self.model_reused, result_reused=False)
+        return Done()
+
+
+def _stored_result(planned: PlannedCell) -> Entry | None:
+    model = planned.store.find("models", planned.model_identity)
+    return model and planned.store.find("results", result_identity(planned.cell, model, None))

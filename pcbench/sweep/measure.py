@@ -14,7 +14,7 @@ from pcbench.model import Model, Rows
 
 
 def mean_log_likelihood(model: Circuit, x: Rows) -> float:
-    return float(finite(model.log_prob(x)).double().mean())
+    return float(observe(finite(model(x)), None).double().mean())
 
 
 def clean_metrics(model: Model, data: Dataset) -> dict[str, float]:

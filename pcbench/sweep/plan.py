@@ -1,39 +1,106 @@
-"""Decide, before anything is launched, which points of a grid will run."""
+"""Decide, before anything is launched, which points of a grid are cells, and what they need."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
 
 from pcbench.data.dataset import Dataset
+from pcbench.data.files import DataFolders
 from pcbench.errors import InvalidCellError
-from pcbench.sweep.config import Job
+from pcbench.sweep.cell import Cell
+from pcbench.sweep.components.base import DatasetSettings, TransferableAttack
+from pcbench.sweep.components.modes import GENERATIVE
+from pcbench.sweep.config import Job, Wandb
+from pcbench.sweep.identity import model_identity
+from pcbench.sweep.store import Store, key
+
+
+@dataclass(frozen=True)
+class PlannedCell:
+    """All that a job needs to run a cell, on any node."""
+
+    cell: Cell  # resolved
+    folder: Path | None  # for its record; None if it only serves a transfer
+    sweep_folder: Path
+    group: str  # in W&B
+    store: Store
+    data_folders: DataFolders
+    wandb: Wandb
+    data_checksum: str
+    data_sizes: dict[str, Any]
+
+    @cached_property
+    def model_identity(self) -> dict[str, Any]:
+        return model_identity(self.cell, self.data_checksum)
+
+    @cached_property
+    def model_key(self) -> str:
+        return f"{self.store.root}/{key(self.model_identity)}"
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for cells with the same result."""
+        return f"{self.model_key}/{key(self.cell.settings()['attack'])}"
+
+    @cached_property
+    def source(self) -> "PlannedCell | None":
+        """The generative cell whose points this one scores too."""
+        attack = self.cell.attack
+        if isinstance(attack, TransferableAttack) and attack.transfers:
+            generative = self.cell.model_copy(update={"mode": GENERATIVE})
+            return None if generative == self.cell else replace(self, cell=generative, folder=None)
+        return None
+
+    def data(self) -> Dataset:
+        return _data(self.cell, self.data_folders)
 
 
 @dataclass(frozen=True)
 class Plan:
-    kept: list[int]  # positions in the grid
+    cells: list[PlannedCell]
     dropped: Counter[str]  # by reason
     merged: int  # points that differ from a kept one only on an axis that they ignore
 
 
-def plan(grid: Sequence[Job]) -> Plan:
-    """Loads each dataset once, so a missing or damaged file stops the sweep before it starts."""
-    datasets: dict[str, Dataset] = {}
-    kept: dict[str, int] = {}
+def plan(
+    grid: Sequence[Job], sweep_folder: Path, group: str, folder_of: Callable[[Cell], Path]
+) -> Plan:
+    """Loads each dataset, so a missing or damaged file stops the sweep before it starts."""
+    _load.cache_clear()
+    by_dataset: dict[str, list[Job]] = {}
+    for job in grid:
+        by_dataset.setdefault(repr(job.cell.dataset), []).append(job)
+    cells: dict[str, PlannedCell] = {}
     dropped: Counter[str] = Counter()
-    for position, job in enumerate(grid):
-        source = repr((job.cell.dataset, job.paths))
+    for job in (job for jobs in by_dataset.values() for job in jobs):
+        folders = job.paths.data_folders()
         try:
             job.cell.check()
-            if source not in datasets:
-                datasets[source] = job.cell.dataset.load(job.paths.data_folders())
-            kept.setdefault(job.cell.resolve(datasets[source]).folder_name(), position)
+            data = _data(job.cell, folders)
+            cell = job.cell.resolve(data)
         except InvalidCellError as error:
             dropped[str(error)] += 1
-    for job in {
-        repr((grid[p].cell.attack, grid[p].paths)): grid[p] for p in kept.values()
-    }.values():
-        job.cell.attack.fetch(job.paths.data_folders())
-    if not kept:
-        raise InvalidCellError("\n".join(["No cell of this grid is valid.", *dropped]))
-    return Plan(list(kept.values()), dropped, len(grid) - len(kept) - dropped.total())
+            continue
+        place = (folder_of(job.cell), sweep_folder, group, Store(job.paths.store_folder()), folders)
+        planned = PlannedCell(cell, *place, job.wandb, data.checksum, data.sizes())
+        cells.setdefault(cell.folder_name(), planned)
+    if not cells:
+        heading = ["No cell of this grid is valid."] * (len(grid) != 1)
+        raise InvalidCellError("\n".join([*heading, *dropped]))
+    for planned in {repr((p.cell.attack, p.data_folders)): p for p in cells.values()}.values():
+        planned.cell.attack.fetch(planned.data_folders)
+    return Plan(list(cells.values()), dropped, len(grid) - len(cells) - dropped.total())
+
+
+def _data(cell: Cell, folders: DataFolders) -> Dataset:
+    labelled, unlabelled = _load(cell.dataset, folders)
+    return labelled if cell.uses_labels else unlabelled
+
+
+@lru_cache(maxsize=2)
+def _load(settings: DatasetSettings, folders: DataFolders) -> tuple[Dataset, Dataset]:
+    data = settings.load(folders)
+    return data, data.unlabelled()

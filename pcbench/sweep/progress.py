@@ -1,14 +1,13 @@
-"""What a running job shows: training curves in W&B, and an epoch counter in a terminal."""
+"""A running job's process, and its epoch counter in a terminal."""
 
 import logging
 import warnings
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
-import wandb
 from tqdm import tqdm
 
-from pcbench.sweep.cell import Cell
 from pcbench.training.fit import Epoch
 from pcbench.training.modes import MONITOR
 
@@ -22,18 +21,13 @@ def prepare_process() -> None:
         warnings.filterwarnings("ignore", module=name)
 
 
-class TrainingProgress(AbstractContextManager["TrainingProgress"]):
-    def __init__(self, run: wandb.Run, cell: Cell) -> None:
-        self.run = run
-        self.own_mode = cell.mode.name
-        self.bar = tqdm(unit=" epochs", leave=False, disable=None, delay=1)
-
-    def __call__(self, mode: str, epoch: Epoch) -> None:
-        prefix = "" if mode == self.own_mode else f"{mode}/"
-        self.run.log({prefix + name: value for name, value in epoch.items()})
+@contextmanager
+def epoch_counter(log: Callable[[Epoch], None]) -> Iterator[Callable[[Epoch], None]]:
+    def count(epoch: Epoch) -> None:
+        log(epoch)
         if MONITOR in epoch:
-            self.bar.set_postfix_str(f"{mode} {MONITOR} {epoch[MONITOR]:.3f}", refresh=False)
-        self.bar.update()
+            bar.set_postfix_str(f"{MONITOR} {epoch[MONITOR]:.3f}", refresh=False)
+        bar.update()
 
-    def __exit__(self, *exception: object) -> None:
-        self.bar.close()
+    with tqdm(unit=" epochs", leave=False, disable=None, delay=1) as bar:
+        yield count

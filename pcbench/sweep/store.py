@@ -5,24 +5,32 @@ import json
 import logging
 import shutil
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from pcbench.sweep.fingerprint import digest
 
 MANIFEST = "entry.json"
 
+Identity = Mapping[str, Any]
+
 log = logging.getLogger(__name__)
+
+
+class BusyError(Exception):
+    """Another process is making this entry."""
 
 
 @dataclass(frozen=True)
 class Entry:
     folder: Path
-    identity: Mapping[str, Any]
+    identity: Identity
     checksums: dict[str, str]  # by file name
-    reused: bool
 
     def read_json(self, name: str) -> Any:
         return json.loads((self.folder / name).read_bytes())
@@ -32,16 +40,61 @@ class Entry:
 class Store:
     root: Path
 
-    def obtain(self, kind: str, identity: Mapping[str, Any], make: Callable[[Path], None]) -> Entry:
-        """The entry for `identity`. If there is no intact one, `make` fills an empty folder,
-        which becomes the entry in a single rename."""
-        folder = self.root / kind / digest(identity)[:32]
-        if folder.exists():
-            if checksums := _intact_checksums(folder):
-                return Entry(folder, identity, checksums, reused=True)
-            log.warning("The store's entry %s is damaged. Making it again.", folder)
-            shutil.rmtree(folder)
-        draft = self.root / "drafts" / uuid.uuid4().hex
+    def find(self, kind: str, identity: Identity) -> Entry | None:
+        """The entry, if it is there and every file matches its hash."""
+        folder = self.root / kind / key(identity)
+        try:
+            expected: dict[str, str] = json.loads((folder / MANIFEST).read_bytes())["sha256"]
+            actual = {name: _checksum(folder / name) for name in expected}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+        return Entry(folder, identity, actual) if actual and actual == expected else None
+
+    def obtain(self, kind: str, identity: Identity, make: Callable[[Path], None]) -> Entry:
+        """For quick work, which two processes may as well both do. If there is no entry, `make`
+        fills an empty folder, which becomes the entry in a single rename."""
+        return self.find(kind, identity) or self._make(kind, identity, make, self.root / "drafts")
+
+    def obtain_alone(
+        self, kind: str, identity: Identity, make: Callable[[Path, Path], None]
+    ) -> Entry:
+        """For long work, which raises BusyError rather than wait or be done twice. `make` also
+        gets a folder for its progress, which is kept until the entry is complete."""
+        with self._lock(identity):
+            if entry := self.find(kind, identity):
+                return entry
+            progress = self.root / "unfinished" / key(identity)
+            progress.mkdir(parents=True, exist_ok=True)
+            entry = self._make(kind, identity, lambda draft: make(draft, progress), progress)
+            shutil.rmtree(progress, ignore_errors=True)
+            return entry
+
+    def is_busy(self, identity: Identity) -> bool:
+        try:
+            if self._lock_file(identity).exists():
+                with self._lock(identity):
+                    pass
+        except BusyError:
+            return True
+        return False
+
+    @contextmanager
+    def _lock(self, identity: Identity) -> Iterator[None]:
+        """The operating system frees it when its process dies."""
+        try:
+            held = FileLock(self._lock_file(identity), fallback_to_soft=False).acquire(timeout=0)
+        except Timeout:
+            raise BusyError from None
+        with held:
+            yield
+
+    def _lock_file(self, identity: Identity) -> Path:
+        return self.root / "locks" / key(identity)
+
+    def _make(
+        self, kind: str, identity: Identity, make: Callable[[Path], None], drafts: Path
+    ) -> Entry:
+        folder, draft = self.root / kind / key(identity), drafts / uuid.uuid4().hex
         draft.mkdir(parents=True)
         folder.parent.mkdir(exist_ok=True)
         try:
@@ -49,26 +102,23 @@ class Store:
             checksums = {path.name: _checksum(path) for path in sorted(draft.iterdir())}
             manifest = {"identity": identity, "sha256": checksums}
             (draft / MANIFEST).write_text(json.dumps(manifest, indent=2))
+            if folder.exists() and not self.find(kind, identity):
+                log.warning("Replacing the store's damaged entry %s.", folder)
+                shutil.rmtree(folder, ignore_errors=True)
             try:
                 draft.rename(folder)
             except OSError:
                 # Another process may have finished the same entry first. Then its copy stands.
-                checksums = _intact_checksums(folder)
-                if not checksums:
-                    raise
+                if entry := self.find(kind, identity):
+                    return entry
+                raise
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        return Entry(folder, identity, checksums, reused=False)
+        return Entry(folder, identity, checksums)
 
 
-def _intact_checksums(folder: Path) -> dict[str, str]:
-    """The checksums of an entry's files, or nothing if it is absent or damaged."""
-    try:
-        expected: dict[str, str] = json.loads((folder / MANIFEST).read_bytes())["sha256"]
-        actual = {name: _checksum(folder / name) for name in expected}
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return {}
-    return actual if actual == expected else {}
+def key(identity: Identity) -> str:
+    return digest(identity)[:32]
 
 
 def _checksum(path: Path) -> str:

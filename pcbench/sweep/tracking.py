@@ -1,48 +1,79 @@
-"""One Weights & Biases run per cell. It gets settings and metrics, never rows or weights."""
+"""What Weights & Biases gets: a run for each training, and one for each cell's record."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import wandb
+import numpy as np
 
-from pcbench.errors import ConfigError
-from pcbench.sweep.cell import Cell
-from pcbench.sweep.config import Wandb
+from pcbench.record import Record
+from pcbench.sweep.fingerprint import digest
+from pcbench.sweep.identity import MODEL_FILE
+from pcbench.sweep.plan import PlannedCell
+from pcbench.sweep.store import key
+from pcbench.sweep.wandb_run import Run
+
+HISTOGRAM_BINS = 30
 
 
 @contextmanager
-def tracked(cell: Cell, settings: Wandb, folder: Path, group: str) -> Iterator[wandb.Run]:
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    try:
-        run = wandb.init(
-            mode=settings.mode,
-            project=settings.project,
-            entity=settings.entity,
-            group=group,
-            name=cell.label(),
-            dir=folder,
-            config={**cell.axes(), "settings": cell.settings()},
-            reinit="create_new",
-            settings=wandb.Settings(
-                silent=True,
-                console="off",
-                save_code=False,
-                disable_git=True,
-                x_disable_meta=True,
-                x_disable_stats=True,
-                x_save_requirements=False,
-            ),
-        )
-    except wandb.Error as error:
-        raise ConfigError(
-            f"Weights & Biases could not start a run ({error}). "
-            "Run `wandb login`, or set wandb.mode=offline."
-        ) from error
-    exit_code = 1
-    try:
-        yield run
-        exit_code = 0
-    finally:
-        run.finish(exit_code)  # else the next cell of this process would join this run
+def training_run(planned: PlannedCell, draft: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Yields what logs an epoch. A resumed training logs its earlier epochs again."""
+    cell = planned.cell
+    name = cell.label(attacked=False)
+    folder = planned.sweep_folder / "training" / f"{name}-{key(planned.model_identity)[:8]}"
+    settings = {name: own for name, own in cell.settings().items() if name != "attack"}
+    config = _config(cell.axes(attacked=False), settings, planned.model_identity["code"])
+    with Run(planned.wandb, folder).open(planned.group, "training", name, config) as run:
+        # W&B drops a step that an online run already has.
+        yield lambda epoch: run.log(epoch, step=int(epoch["epoch"]))
+        if planned.wandb.upload_weights:
+            run.upload(draft / MODEL_FILE)
+
+
+def log_cell(planned: PlannedCell, record: Record) -> None:
+    """Does nothing if the cell's run already says the same."""
+    assert planned.folder is not None
+    run = Run(planned.wandb, planned.folder)
+    content = digest([record.metrics, record.error, planned.wandb.model_dump(exclude={"mode"})])
+    if planned.wandb.mode == "disabled" or run.has_logged(content):
+        return
+    code = [record.provenance.get(name) for name in ("training_code", "attack_code")]
+    config = _config(record.cell, record.config, code)
+    with run.open(planned.group, "cell", planned.cell.label(), config, content):
+        run.exit_code = int(record.status != "ok")
+        if record.cell["attack"] == "noise" and record.status == "ok":
+            for sigma in sorted(set(record.config["attack"]["sigmas"])):
+                accuracy = record.metrics[f"corrupted/accuracy_{sigma:g}"]
+                run.log({"noise/sigma": sigma, "noise/accuracy": accuracy})
+        final: dict[str, Any] = dict(record.metrics) or {"error": record.error}
+        if record.samples_path:
+            samples = planned.folder / record.samples_path
+            final |= _histogram(samples)
+            if planned.wandb.upload_examples:
+                run.upload(samples)
+        run.log(final)
+
+
+def _config(axes: dict[str, Any], settings: dict[str, Any], code: object) -> dict[str, Any]:
+    """Runs of one `condition` differ only in their seed, so the dashboard may average them."""
+    words = (
+        f"h{own}" if axis == "h" else own
+        for axis, own in axes.items()
+        if axis != "seed" and own is not None
+    )
+    condition = f"{' '.join(words)} {digest([settings | {'seed': None}, code])[:4]}"
+    return {**axes, "condition": condition, "settings": settings}
+
+
+def _histogram(samples: Path) -> dict[str, Any]:
+    import wandb
+
+    with np.load(samples) as arrays:
+        distances = arrays.get("distance", np.empty(0))
+    found = distances[np.isfinite(distances)]
+    if not len(found):
+        return {}
+    counts = np.histogram(found, HISTOGRAM_BINS, (0, found.max()))
+    return {"distance/histogram": wandb.Histogram(np_histogram=counts)}

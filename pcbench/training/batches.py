@@ -20,6 +20,13 @@ class Batches:
         self.size = size
         self.generator = None if seed is None else torch.Generator().manual_seed(seed)
 
+    def state_dict(self) -> dict[str, Tensor]:
+        return {"order": self.generator.get_state()} if self.generator else {}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        if self.generator:
+            self.generator.set_state(state["order"])
+
     def __len__(self) -> int:
         return ceil(len(self.x) / self.size)
 

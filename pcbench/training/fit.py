@@ -4,6 +4,7 @@ import math
 import signal
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
@@ -16,6 +17,7 @@ from torch import Tensor
 from pcbench.data.dataset import Split
 from pcbench.errors import ConfigError
 from pcbench.training.batches import Batches
+from pcbench.training.checkpoint import Resumption
 from pcbench.training.modes import MONITOR, Mode
 
 VALIDATION_BATCH = 1024
@@ -54,22 +56,35 @@ def fit(
     seed: int,
     trainer_arguments: Mapping[str, Any],
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    checkpoint: Path | None = None,
 ) -> Training:
-    """Train `mode.model` in place, and leave it on the CPU."""
+    """Train `mode.model` in place, and leave it on the CPU.
+
+    Training goes on from `checkpoint` if it exists; `on_epoch` then gets the earlier epochs too.
+    """
     schedule = mode.schedule
     best = _BestWeights()
     history = _History(on_epoch)
     stopping = EarlyStopping(
         MONITOR, min_delta=schedule.min_delta, patience=schedule.stop_after, strict=False
     )
-    trainer = make_trainer(trainer_arguments, [best, history, stopping])
+    batches = Batches(train, schedule.batch_size, seed)
+    callbacks = {"best": best, "history": history, "stopping": stopping}
+    resumption = Resumption(checkpoint, {"model": mode.model, "batches": batches, **callbacks})
+    trainer = make_trainer(
+        resumption.remaining(trainer_arguments), [resumption, *callbacks.values()]
+    )
     validation = Batches(valid, VALIDATION_BATCH)
     try:
-        trainer.fit(mode.train(), Batches(train, schedule.batch_size, seed), validation)
+        trainer.fit(mode.train(), batches, validation)
     except MisconfigurationException as error:
         raise ConfigError(f"Lightning refuses the trainer settings: {error}") from error
     except SIGTERMException:
         raise SystemExit(128 + signal.SIGTERM) from None  # Lightning would exit with 0
+    except SystemExit as error:
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None  # Lightning turns it into a plain exit
+        raise
     if trainer.global_step != best.last_step:
         trainer.validate(mode, validation, verbose=False)  # a limit cut the last epoch short
     if best.weights is None:
@@ -84,6 +99,12 @@ class _BestWeights(Callback):
         self.loss = math.inf
         self.weights: dict[str, Tensor] | None = None
         self.last_step: int | None = None
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"loss": self.loss, "weights": self.weights}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.loss, self.weights = state_dict["loss"], state_dict["weights"]
 
     def on_validation_end(self, trainer: Trainer, mode: LightningModule) -> None:
         assert isinstance(mode, Mode)
@@ -100,10 +121,18 @@ class _History(Callback):
         self.on_epoch = on_epoch
         self.lr = math.nan
 
+    def state_dict(self) -> dict[str, Any]:
+        return {"epochs": self.epochs}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.epochs = state_dict["epochs"]
+        for epoch in self.epochs:
+            self.on_epoch(epoch)
+
     def on_train_epoch_start(self, trainer: Trainer, mode: LightningModule) -> None:
         self.lr = trainer.optimizers[0].param_groups[0]["lr"]
 
     def on_train_epoch_end(self, trainer: Trainer, mode: LightningModule) -> None:
         losses = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        self.epochs.append({"epoch": trainer.current_epoch, "lr": self.lr, **losses})
+        self.epochs.append({"epoch": len(self.epochs), "lr": self.lr, **losses})
         self.on_epoch(self.epochs[-1])

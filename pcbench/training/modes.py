@@ -71,10 +71,7 @@ class Mode(LightningModule, ABC):
         losses = self.losses(*batch)
         mean = losses.detach().mean()
         if not mean.isfinite():
-            raise NumericalError(
-                f"{name} became {mean.item()} in epoch {self.current_epoch}. "
-                "Try a smaller optimizer.lr."
-            )
+            raise NumericalError(f"{name} became {mean.item()}. Try a smaller optimizer.lr.")
         self.log(name, mean, on_step=False, on_epoch=True, prog_bar=True, batch_size=len(losses))
         return losses
 

@@ -65,6 +65,9 @@ class Component(Settings):
 
 
 class DatasetSettings(Component):
+    def __hash__(self) -> int:
+        return hash(repr(self))  # pydantic's own fails on a dictionary of checksums
+
     @abstractmethod
     def load(self, folders: DataFolders) -> Dataset: ...
 

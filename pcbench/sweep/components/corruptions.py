@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import abstractmethod
-from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from pcbench.data.files import DataFolders
     from pcbench.model import Model
     from pcbench.sweep.bench import Bench
+    from pcbench.sweep.components.base import Samples
 
 EXAMPLES = 10  # rows whose corrupted versions are saved
 
-Corrupted = Iterator[tuple[str, NDArray[np.float32]]]
+Values = NDArray[np.float32]
 
 
 class Corruption(AttackSettings):
@@ -33,8 +34,11 @@ class Corruption(AttackSettings):
     samples: PositiveInt | None
 
     @abstractmethod
-    def corrupt(self, data: Dataset, rows: NDArray[np.int64], bench: Bench) -> Corrupted:
-        """These test rows under each corruption, with its name."""
+    def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def corrupt(self, name: str, data: Dataset, rows: NDArray[np.int64], bench: Bench) -> Values:
+        """These test rows under one corruption."""
 
     def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
         from tqdm import tqdm
@@ -44,18 +48,27 @@ class Corruption(AttackSettings):
 
         labels = data.test.y
         assert labels is not None
-        start = time.perf_counter()
         rows = stratified_sample(labels, self.samples or len(labels), bench.seed)
         clean = float((predictions(model, data.test.x[rows]) == labels[rows]).mean())
-        correct, examples, metrics = {}, [], {}
-        for name, x in tqdm(self.corrupt(data, rows, bench), self.name, leave=False, disable=None):
-            correct[name] = predictions(model, x) == labels[rows]
-            examples.append(x[:EXAMPLES].copy())
+
+        def score(name: str) -> Samples:
+            start = time.perf_counter()
+            x = self.corrupt(name, data, rows, bench)
+            right = predictions(model, x) == labels[rows]
+            seconds = np.array(time.perf_counter() - start)
+            return {"correct": right, "examples": x[:EXAMPLES].copy(), "seconds": seconds}
+
+        correct, examples, metrics, seconds = {}, [], {}, 0.0
+        for name in tqdm(self.names(), self.name, leave=False, disable=None):
+            scored = bench.step(name, partial(score, name))
+            correct[name] = scored["correct"]
+            examples.append(scored["examples"])
+            seconds += float(scored["seconds"])
             accuracy = metrics[f"corrupted/accuracy_{name}"] = float(correct[name].mean())
             if clean:
                 metrics[f"corrupted/relative_accuracy_{name}"] = accuracy / clean
         metrics |= {
-            "attack/seconds": time.perf_counter() - start,
+            "attack/seconds": seconds,
             "attack/samples": len(rows),
             "attack/clean_accuracy": clean,
             "attacked/accuracy": float(np.mean(list(correct.values()))),
@@ -73,11 +86,13 @@ class Corruption(AttackSettings):
 class Noise(Corruption):
     sigmas: list[PositiveFloat] = Field(min_length=1)
 
-    def corrupt(self, data: Dataset, rows: NDArray[np.int64], bench: Bench) -> Corrupted:
+    def names(self) -> list[str]:
+        return [f"{sigma:g}" for sigma in sorted(set(self.sigmas))]
+
+    def corrupt(self, name: str, data: Dataset, rows: NDArray[np.int64], bench: Bench) -> Values:
         x = data.test.x[rows]
         noise = np.random.default_rng(bench.seed).standard_normal(x.shape, np.float32)
-        for sigma in sorted(set(self.sigmas)):
-            yield f"{sigma:g}", x + sigma * noise
+        return x + np.float32(name) * noise
 
 
 class MnistC(Corruption):
@@ -99,18 +114,21 @@ class MnistC(Corruption):
         if self.source == "official":
             mnist_c.find_archive(self.url, self.sha256, folders)
 
-    def corrupt(self, data: Dataset, rows: NDArray[np.int64], bench: Bench) -> Corrupted:
-        from pcbench.attacks.corruptions import CORRUPTIONS, corrupt
+    def names(self) -> list[str]:
+        from pcbench.attacks.corruptions import CORRUPTIONS
 
-        names = list(CORRUPTIONS)
+        return list(CORRUPTIONS)
+
+    def corrupt(self, name: str, data: Dataset, rows: NDArray[np.int64], bench: Bench) -> Values:
+        from pcbench.attacks.corruptions import corrupt
+
         black, white = data.bounds
         level = (white - black) / mnist.WHITE
         if self.source == "official":
             assert data.test.y is not None
             archive = mnist_c.find_archive(self.url, self.sha256, bench.folders)
-            images = (x[rows] for x in mnist_c.official_images(archive, names, data.test.y))
+            pixels = mnist_c.official_images(archive, name, data.test.y)[rows]
         else:
             clean = np.rint((data.test.x[rows] - black) / level).astype(np.uint8)
-            images = (corrupt(name, clean.reshape(-1, *mnist.SHAPE), bench.seed) for name in names)
-        for name, pixels in zip(names, images, strict=True):
-            yield name, black + level * pixels.reshape(len(rows), -1)
+            pixels = corrupt(name, clean.reshape(-1, *mnist.SHAPE), bench.seed)
+        return np.asarray(black + level * pixels.reshape(len(rows), -1))

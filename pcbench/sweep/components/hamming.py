@@ -6,12 +6,14 @@ import time
 from abc import abstractmethod
 from typing import TYPE_CHECKING, ClassVar, cast
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pcbench.sweep.components.base import Outcome, Trait, TransferableAttack
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Generator, Tensor
 
     from pcbench.circuits.circuit import Circuit
     from pcbench.data.dataset import Dataset
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from pcbench.sweep.components.base import Samples
 
 QUERY_PERCENTAGES = (20, 50, 80)
+BATCH = 1024  # rows; an interrupted attack goes on from its last batch
 
 
 class HammingAttack(TransferableAttack):
@@ -31,8 +34,11 @@ class HammingAttack(TransferableAttack):
     samples: PositiveInt | None
 
     @abstractmethod
-    def search(self, model: Circuit, x: Tensor, seed: int) -> tuple[Tensor, Outcome]:
-        """The points found, and whatever else the search learned."""
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
+        """The points found for one batch, and whatever else the search learned of each row."""
+
+    def summary(self, learned: Samples) -> Outcome:
+        return Outcome()
 
     def task(
         self, model: Circuit, data: Dataset, seed: int, name: str, samples: Samples, points: Tensor
@@ -46,23 +52,35 @@ class HammingAttack(TransferableAttack):
         return QUERY_PERCENTAGES
 
     def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
+        import torch
+
         from pcbench.sweep.measure import attacked_rows, mean_log_likelihood, sample_of
 
         circuit, seed = cast("Circuit", model), bench.seed
         indices = sample_of(data.test, self.samples, seed)
-        x = circuit.as_rows(data.test.x[indices])
-        start = time.perf_counter()
-        found, extras = self.search(circuit, x, seed)
-        samples = attacked_rows(data.test, indices, found.cpu().numpy())
+        stream = torch.Generator().manual_seed(seed)
+
+        def search(rows: NDArray[np.int64]) -> Samples:
+            start = time.perf_counter()
+            points, learned = self.search(circuit, circuit.as_rows(data.test.x[rows]), stream)
+            seconds, state = np.array([time.perf_counter() - start]), stream.get_state().numpy()
+            return {"x_adv": points.cpu().numpy(), "seconds": seconds, "stream": state, **learned}
+
+        def move_on(part: Samples) -> None:
+            stream.set_state(torch.from_numpy(part["stream"]))
+
+        results = bench.in_batches(self.name, indices, BATCH, search, move_on)
+        x, found = circuit.as_rows(data.test.x[indices]), circuit.as_rows(results["x_adv"])
+        samples = attacked_rows(data.test, indices, results["x_adv"])
         metrics = {
-            "attack/seconds": time.perf_counter() - start,
+            "attack/seconds": float(results["seconds"].sum()),
             "attack/samples": len(indices),
             "attack/clean_ll": mean_log_likelihood(circuit, x),
             "attacked/ll": mean_log_likelihood(circuit, found),
         }
         clean = self.task(circuit, data, seed, "clean", samples, x)
         attacked = self.task(circuit, data, seed, "attacked", samples, found)
-        return Outcome(metrics, samples) | clean | attacked | extras
+        return Outcome(metrics, samples) | clean | attacked | self.summary(results)
 
     def transfer(self, model: Model, data: Dataset, seed: int, samples: Samples) -> Outcome:
         from pcbench.sweep.measure import mean_log_likelihood
@@ -75,22 +93,19 @@ class HammingAttack(TransferableAttack):
 
 
 class Greedy(HammingAttack):
-    def search(self, model: Circuit, x: Tensor, seed: int) -> tuple[Tensor, Outcome]:
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
         from pcbench.attacks.hamming import greedy
 
-        return greedy(model, x, self.h), Outcome()
+        return greedy(model, x, self.h), {}
 
 
 class Random(HammingAttack):
     neighbours: PositiveInt
 
-    def search(self, model: Circuit, x: Tensor, seed: int) -> tuple[Tensor, Outcome]:
-        import torch
-
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
         from pcbench.attacks.hamming import worst_random_neighbour
 
-        generator = torch.Generator().manual_seed(seed)
-        return worst_random_neighbour(model, x, self.h, self.neighbours, generator), Outcome()
+        return worst_random_neighbour(model, x, self.h, self.neighbours, stream), {}
 
 
 class WorstCase(HammingAttack):
@@ -100,20 +115,24 @@ class WorstCase(HammingAttack):
     def query_percentages(self) -> tuple[int, ...]:
         return ()
 
-    def search(self, model: Circuit, x: Tensor, seed: int) -> tuple[Tensor, Outcome]:
-        from pcbench.attacks.certificate import CLOSED_GAP
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
         from pcbench.attacks.worst_case import worst_case
         from pcbench.sweep.measure import finite
 
         worst = worst_case(model, x, self.h, self.steps, self.branchings)
-        found, bound = finite(worst.found).numpy(), finite(worst.bound).numpy()
+        return worst.x, {"found": finite(worst.found).numpy(), "bound": finite(worst.bound).numpy()}
+
+    def summary(self, learned: Samples) -> Outcome:
+        from pcbench.attacks.certificate import CLOSED_GAP
+
+        found, bound = learned["found"], learned["bound"]
         metrics = {
             "attacked/ll": float(found.mean()),  # in float64, so never below the bound
             "certified/ll": float(bound.mean()),
             "certified/gap": float((found - bound).mean()),
             "certified/closed": float((found - bound <= CLOSED_GAP).mean()),
         }
-        return worst.x, Outcome(metrics, {"found": found, "bound": bound})
+        return Outcome(metrics, {"found": found, "bound": bound})
 
 
 class Evidence(HammingAttack):
@@ -122,12 +141,12 @@ class Evidence(HammingAttack):
     def query_percentages(self) -> tuple[int, ...]:
         return (self.query,)
 
-    def search(self, model: Circuit, x: Tensor, seed: int) -> tuple[Tensor, Outcome]:
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
         from pcbench.attacks.hamming import greedy_on_evidence
         from pcbench.sweep.tasks import query_mask
 
-        query = query_mask(model.variables, self.query, seed).to(x.device)
-        return greedy_on_evidence(model, x, self.h, query), Outcome()
+        query = query_mask(model.variables, self.query, stream.initial_seed()).to(x.device)
+        return greedy_on_evidence(model, x, self.h, query), {}
 
 
 class Completion(Greedy):

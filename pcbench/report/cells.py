@@ -1,0 +1,69 @@
+"""Every cell under a folder, whether it is done, failed or pending."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pcbench.errors import PcbenchError, StoredFileError
+from pcbench.manifest import MANIFEST_FILE, Manifest, flat_settings
+from pcbench.record import RECORD_FILE, Record
+from pcbench.report.warnings import weak_attack_warnings
+
+AXES = ("dataset", "model", "mode", "attack", "h", "norm", "seed")
+STATUSES = ("done", "failed", "pending")
+
+
+@dataclass(frozen=True)
+class CellReport:
+    folder: Path
+    status: Literal["done", "failed", "pending"]
+    settings: dict[str, Any]  # its axes, and its settings under the keys of the command line
+    record: Record | None = None  # if it is done
+    error: str | None = None
+
+
+def read_cells(root: Path) -> list[CellReport]:
+    cells: dict[Path, CellReport] = {}
+    started: dict[Path, str] = {}
+    for name, subfolders, files in os.walk(root):  # a sweep comes before its cells
+        folder = Path(name)
+        subfolders[:] = sorted(set(subfolders) - {"wandb"})
+        if MANIFEST_FILE in files:
+            manifest = Manifest.read(folder)
+            for cell, settings in manifest.cells.items():
+                cells[folder / cell] = CellReport(folder / cell, "pending", settings)
+                started[folder / cell] = manifest.started
+        if RECORD_FILE in files and (own := _read(folder, cells.get(folder), started.get(folder))):
+            cells[folder] = own
+    if not cells:
+        raise PcbenchError(f"There is no {RECORD_FILE} under {root}. Name a sweep's folder.")
+    return list(cells.values())
+
+
+def status_line(cells: list[CellReport]) -> str:
+    counts = Counter[str](cell.status for cell in cells)
+    return ", ".join(f"{counts[status]:,} {status}" for status in STATUSES)
+
+
+def warnings_of(cells: list[CellReport]) -> dict[Path, list[str]]:
+    records = {cell.folder: cell.record for cell in cells if cell.record}
+    warnings = {folder: list(record.warnings) for folder, record in records.items()}
+    for folder, warning in weak_attack_warnings(records).items():
+        warnings[folder].append(warning)
+    return {folder: own for folder, own in warnings.items() if own}
+
+
+def _read(folder: Path, planned: CellReport | None, started: str | None) -> CellReport | None:
+    """None if the record is older than the latest run, which has yet to replace it."""
+    try:
+        record = Record.read(folder / RECORD_FILE)
+    except StoredFileError as error:
+        return CellReport(folder, "failed", planned.settings if planned else {}, error=str(error))
+    if started and record.provenance["written"] < started:
+        return None
+    settings = record.cell | flat_settings(record.config)
+    if record.status == "ok":
+        return CellReport(folder, "done", settings, record)
+    return CellReport(folder, "failed", settings, error=record.error)

@@ -1,0 +1,101 @@
+"""`report.html`: one page that needs no other file, no script and no network."""
+
+import base64
+import io
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from pcbench.report.cells import CellReport, status_line
+from pcbench.report.charts import charts
+from pcbench.report.comparison import Panel, Row
+from pcbench.report.style import MODE_COLOURS
+from pcbench.report.table import panel_text
+from pcbench.report.warnings import condensed
+
+EXAMPLES = 8
+ROWS_WITH_EXAMPLES = 100  # each one means reading a samples file
+
+
+@dataclass(frozen=True)
+class Examples:
+    row: Row
+    png: str  # base64
+
+
+def save_page(
+    root: Path,
+    cells: list[CellReport],
+    panels: list[Panel],
+    warnings: dict[Path, list[str]],
+    path: Path,
+) -> None:
+    failures = defaultdict(list)
+    for cell in cells:
+        if cell.status == "failed":
+            failures[cell.error].append(cell.folder.name)
+    pictured = [row for panel in panels for row in panel.rows if _has_images(row.cells[0])]
+    examples = {id(row): _examples(row.cells[0]) for row in pictured[:ROWS_WITH_EXAMPLES]}
+    sections = [
+        {
+            "panel": panel,
+            "text": panel_text(panel),
+            "charts": list(charts(panel)),
+            "warnings": _warnings(panel, warnings),
+            "examples": [Examples(r, examples[id(r)]) for r in panel.rows if examples.get(id(r))],
+        }
+        for panel in panels
+    ]
+    environment = Environment(
+        loader=PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["finite"] = math.isfinite
+    page = environment.get_template("page.html").render(
+        name=root.resolve().name,
+        status=status_line(cells),
+        failures=failures,
+        pending=[cell.folder.name for cell in cells if cell.status == "pending"],
+        sections=sections,
+        colours=defaultdict(lambda: "black", MODE_COLOURS),
+        examples_cut=len(pictured) > ROWS_WITH_EXAMPLES and ROWS_WITH_EXAMPLES,
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def _warnings(panel: Panel, warnings: dict[Path, list[str]]) -> list[str]:
+    by_mode: dict[str, list[str]] = defaultdict(list)
+    for row in panel.rows:
+        by_mode[row.mode] += [own for cell in row.cells for own in warnings.get(cell.folder, ())]
+    return [f"{mode}. {text}" for mode, own in by_mode.items() for text in condensed(own)]
+
+
+def _has_images(cell: CellReport) -> bool:
+    record = cell.record
+    if not (record and record.samples_path and record.provenance.get("image_shape")):
+        return False
+    return (cell.folder / record.samples_path).exists()
+
+
+def _examples(cell: CellReport) -> str:
+    """Evenly spaced rows of the samples file, above their attacked versions."""
+    assert cell.record is not None
+    with np.load(cell.folder / str(cell.record.samples_path)) as samples:
+        x, x_adv = samples["x"], samples["x_adv"]
+    if not len(x):
+        return ""
+    chosen = np.linspace(0, len(x) - 1, min(EXAMPLES, len(x))).astype(int)
+    shape = cell.record.provenance["image_shape"]
+    pixels = np.block([[row.reshape(shape) for row in rows[chosen]] for rows in (x, x_adv)])
+    levels = np.interp(pixels, (x.min(), x.max()), (0, 255)).astype(np.uint8)
+    file = io.BytesIO()
+    Image.fromarray(levels).save(file, "PNG")
+    return base64.b64encode(file.getvalue()).decode()

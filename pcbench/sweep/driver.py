@@ -1,0 +1,90 @@
+"""See a plan through: launch what the store lacks, in rounds, until every cell has a record."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from pcbench.record import RECORD_FILE, Record
+from pcbench.sweep.job import Done, Ending, Evaluation, Lost, Postponed, Task
+from pcbench.sweep.launchers.base import Launcher
+from pcbench.sweep.plan import PlannedCell
+from pcbench.sweep.records import Failure, record_success
+from pcbench.sweep.survey import Survey
+
+POLL_SECONDS = 1
+ATTEMPTS = 4  # of a job that the cluster takes away without requeueing it
+HEADLINE = (
+    "clean/ll",
+    "attacked/ll",
+    "certified/ll",
+    "transfer/ll",
+    "clean/accuracy",
+    "attacked/accuracy",
+    "distance/median",
+)
+
+log = logging.getLogger(__name__)
+
+
+class Driver:
+    def __init__(self, cells: Sequence[PlannedCell], launcher: Launcher, folder: Path) -> None:
+        self.launcher, self.folder = launcher, folder
+        self.open = {planned.folder: planned for planned in cells}
+        self.failures: dict[Path | None, Failure] = {}
+        self._losses: Counter[str] = Counter()
+
+    def run(self, survey: Survey) -> None:
+        """There is a second round only if another process was in the way, or a node failed."""
+        announced = False
+        while True:
+            for planned, model, result in survey.finished:
+                record_success(planned, model, result, model_reused=True, result_reused=True)
+                del self.open[planned.folder]
+            stages = survey.stages()
+            total = sum(map(len, stages))
+            for number, (task, ending) in enumerate(self.launcher.run(stages, self.folder), 1):
+                if news := self._settle(task, ending):
+                    log.info("[%d/%d] %s%s", number, total, task.label(), news)
+            if not self.open:
+                return
+            if survey.elsewhere and not announced:
+                log.info("Waiting for work that another sweep is doing.")
+                announced = True
+            time.sleep(POLL_SECONDS)
+            survey = Survey.of(self.open.values())
+
+    def _settle(self, task: Task, ending: Ending) -> str | None:
+        """Close the cells that this ending decides, and say what happened."""
+        if isinstance(ending, Lost):
+            self._losses[task.planned.key] += 1
+            if ending.retry and self._losses[task.planned.key] < ATTEMPTS:
+                return f": {ending.reason} It will run again."
+            ending = Failure(ending.reason)
+            if any(planned.folder in self.open for planned in task.serves):
+                task.fail(ending)
+        match ending:
+            case Failure():
+                for planned in task.serves:
+                    if self.open.pop(planned.folder, None):
+                        self.failures[planned.folder] = ending
+                return f": failed. {ending.message}"
+            case Done() if isinstance(task, Evaluation) and task.planned.folder:
+                self.open.pop(task.planned.folder, None)
+                return headline(task.planned.folder)
+            case Postponed():
+                return None
+        return ": done"
+
+
+def headline(folder: Path) -> str:
+    if not (folder / RECORD_FILE).exists():  # a network file system may show it later
+        return ": done"
+    record = Record.read(folder / RECORD_FILE)
+    metrics = record.metrics
+    lines = ["  ".join(f"{name} {metrics[name]:.3f}" for name in HEADLINE if name in metrics)]
+    if metrics.get("attack/clean_ll") not in (None, metrics.get("clean/ll")):
+        lines.append(f"The attacked sample's own clean ll is {metrics['attack/clean_ll']:.3f}")
+    lines += [f"Warning: {warning}" for warning in record.warnings]
+    return "".join(f"\n  {line}" for line in lines)

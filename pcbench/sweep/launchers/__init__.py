@@ -1,0 +1,1 @@
+"""The `launcher` group: where a sweep's jobs run."""

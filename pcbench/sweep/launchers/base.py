@@ -1,0 +1,29 @@
+"""What a launcher does, and the simplest one."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pcbench.sweep.components.base import Component
+
+if TYPE_CHECKING:
+    from pcbench.sweep.job import Ending, Task
+
+    Stages = Sequence[Sequence[Task]]
+
+
+class Launcher(Component):
+    def prepare(self, folder: Path) -> None:
+        """Called before the store is searched for finished work."""
+
+    @abstractmethod
+    def run(self, stages: Stages, folder: Path) -> Iterator[tuple[Task, Ending]]:
+        """Yield each task once, as it ends. A stage starts when the one before it has ended."""
+
+
+class Local(Launcher):
+    def run(self, stages: Stages, folder: Path) -> Iterator[tuple[Task, Ending]]:
+        return ((task, task.run()) for stage in stages for task in stage)

@@ -1,0 +1,85 @@
+"""What a sweep decides before it launches anything."""
+
+import random
+
+import pytest
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from omegaconf import OmegaConf
+
+from pcbench.cli import CONFIG_FOLDER
+from pcbench.sweep.compose import Composer
+from pcbench.sweep.job import Evaluation, Postponed, Training
+from pcbench.sweep.plan import plan
+from pcbench.sweep.survey import Survey
+from tests.commands import TINY, job_for, options, run
+
+GRID = f"-m dataset=wdbc,binary_digits mode=generative,robust attack=greedy,none h=1,2 {TINY}"
+
+
+def planned(folder, *cells):
+    jobs = [job_for(f"{TINY} wandb.mode=disabled paths.store={folder}/store {c}") for c in cells]
+    return plan(jobs, folder, "test", lambda cell: folder / cell.folder_name()).cells
+
+
+def test_the_fast_composer_agrees_with_hydra():
+    draw = random.Random(0)
+    groups = ("dataset", "model", "mode", "attack", "optimizer", "launcher", "experiment", "scale")
+    values = ["h=3", "seed=4", "+model.extra=1", "~attack.query", "stopping={stop_after:9}"]
+    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+        composer = Composer(GlobalHydra.instance().config_loader(), "config", [])
+        for _ in range(40):
+            point = [f"{group}={draw.choice(options(group))}" for group in draw.sample(groups, 6)]
+            point += draw.sample(values, 2)
+            ours, hydras = composer.compose(point), compose("config", point)
+            assert OmegaConf.to_container(ours) == OmegaConf.to_container(hydras), point
+
+
+def test_a_dry_run_prints_the_plan_and_a_finished_sweep_loads_no_torch(tmp_path):
+    first = run(tmp_path, f"{GRID} dry_run=true")
+    assert "Skipping 6 cells" in first.stdout
+    assert "Merged 2 cells" in first.stdout
+    assert "8 cells, 0 finished and 8 to run; 4 models to train, and 0 in the store" in first.stdout
+    assert not list(tmp_path.iterdir())
+
+    assert run(tmp_path, f"{GRID} mode=generative").returncode == 0
+    second = run(tmp_path, f"{GRID} dry_run=true").stdout
+    assert "8 cells, 4 finished and 4 to run; 2 models to train, and 2 in the store" in second
+    assert "train binary_digits-rat-robust-h2-seed0" in second
+
+    again = run(tmp_path, f"{GRID} mode=generative", python_options=["-X", "importtime"])
+    assert "4 finished and 0 to run" in again.stdout
+    assert " torch\n" not in again.stderr
+
+
+def test_models_come_before_attacks_and_attacks_before_transfers(tmp_path):
+    cells = planned(tmp_path, "mode=robust attack=greedy", "mode=robust attack=random", "")
+    stages = Survey.of(cells).stages()
+    assert [{type(task) for task in stage} for stage in stages] == [{Training}, *[{Evaluation}] * 2]
+    modes = [sorted(task.planned.cell.mode.name for task in stage) for stage in stages]
+    assert modes == [["generative", "robust"], ["generative"] * 3, ["robust"] * 2]
+    assert stages[2][0].run() == Postponed()
+
+
+def test_a_job_never_waits_for_a_lock(tmp_path):
+    (cell,) = planned(tmp_path, "")
+    (training,), _ = Survey.of([cell]).stages()
+    with cell.store._lock(cell.model_identity):
+        assert training.run() == Postponed()
+        assert (Survey.of([cell]).elsewhere, Survey.of([cell]).stages()) == ([cell], [])
+    assert not Survey.of([cell]).elsewhere
+
+
+@pytest.mark.parametrize("change", ["software", "data_checksum"])
+def test_a_job_refuses_to_run_with_other_code_or_data_than_planned(tmp_path, change):
+    (training,), _ = Survey.of(planned(tmp_path, "")).stages()
+    object.__setattr__(training if change == "software" else training.planned, change, "other")
+    assert "changed after the sweep began" in training.run().message
+    assert not list(tmp_path.rglob("model.pt"))
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize(("table", "models"), [("4.3", 32), ("C", 69), ("D", 162)])
+def test_the_paper_scale_lists_the_models_of_the_thesis(tmp_path, table, models):
+    done = run(tmp_path, f"experiment=thesis-table-{table} scale=paper dry_run=true")
+    assert f"{models} cells, 0 finished and {models} to run; {models} models to" in done.stdout
