@@ -25,7 +25,7 @@ demo: $(INSTALLED) ## Sweep both studies on bundled data, and compare the modes
 	@$(BIN)/pcbench-report multirun/demo
 
 test: $(INSTALLED) ## Run the tests; set PCBENCH_DATA to include those on the published datasets
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=8 --dist=loadfile
 
 test-slurm: $(INSTALLED) ## Test launcher=slurm on a private one-node cluster; needs root
 	tests/slurm/with_cluster $(BIN)/python -m pytest tests/slurm/cluster_checks.py
