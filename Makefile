@@ -8,6 +8,15 @@ RESULTS ?= multirun
 WANDB ?= $(BIN)/wandb
 OUTPUTS := $(shell sed -nE 's/^((robust|thesis)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
 
+# The report is built even if cells failed, but not if no sweep began, as in a dry run.
+define sweep_and_report
+before=$$(grep -hs '"started"' "$(1)/sweep.json"); \
+$(BIN)/python run.py experiment=$@ scale=$(SCALE) launcher=$(LAUNCHER) hydra.sweep.dir="'$(1)'" $(ARGS); \
+status=$$?; \
+[ "$$before" = "$$(grep -hs '"started"' "$(1)/sweep.json")" ] || $(BIN)/pcbench-report "$(1)" || exit; \
+exit $$status
+endef
+
 .PHONY: help install demo test test-slurm lint bench wandb-sync dashboard figures $(OUTPUTS)
 
 help: ## List the targets
@@ -21,8 +30,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: $(INSTALLED) ## Sweep both studies on bundled data, and compare the modes
-	$(BIN)/python run.py experiment=demo launcher=$(LAUNCHER) $(ARGS)
-	@$(BIN)/pcbench-report multirun/demo
+	@$(call sweep_and_report,$(RESULTS)/demo)
 
 test: $(INSTALLED) ## Run the tests; set PCBENCH_DATA to include those on the published datasets
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=8 --dist=loadfile
@@ -42,7 +50,8 @@ bench: $(INSTALLED) ## Run the benchmarks; leave the machine idle meanwhile
 	$(BIN)/python -m benchmarks.sweeps
 
 wandb-sync: $(INSTALLED) ## Upload the offline W&B runs under RESULTS that are not uploaded yet
-	find "$(RESULTS)" -type d -name 'offline-run-*' -prune -exec $(WANDB) sync {} +
+	find "$(RESULTS)" -type d -path '*/wandb/$(if $(ONLINE),,offline-)run-*' -prune \
+		-exec $(WANDB) sync $(if $(ONLINE),--include-online) {} +
 
 dashboard: $(INSTALLED) ## Create a W&B workspace that compares modes; SWEEP=GROUP narrows it
 	$(BIN)/pcbench-dashboard $(if $(SWEEP),--sweep "$(SWEEP)")
@@ -77,8 +86,5 @@ thesis-fig-E.1: ## Its Figure E.1: accuracy under noise
 thesis-grid-search: ## Its search for the sizes of tabular RAT-SPNs, by validation accuracy
 thesis-training-size: ## Adversarial distance on MNIST, as the training set grows
 
-# The output is built even if cells failed, and shows them as missing.
 $(OUTPUTS): $(INSTALLED)
-	@$(BIN)/python run.py experiment=$@ scale=$(SCALE) launcher=$(LAUNCHER) \
-		hydra.sweep.dir=$(RESULTS)/$@/$(SCALE) $(ARGS); \
-	status=$$?; $(BIN)/pcbench-report $(RESULTS)/$@/$(SCALE) && exit $$status
+	@$(call sweep_and_report,$(RESULTS)/$@/$(SCALE))

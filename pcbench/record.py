@@ -29,6 +29,11 @@ class Record:
     metrics: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
+    def origin(self) -> list[Any]:
+        """What must be equal, besides the settings, before two records may be averaged."""
+        names = ("training_code", "attack_code", "libraries", "data_sha256")
+        return list(map(self.provenance.get, names))
+
     def write(self, folder: Path) -> None:
         """Replace the folder's record atomically. JSON has no infinity, so that is written null."""
         metrics = {name: None if v == math.inf else v for name, v in self.metrics.items()}

@@ -8,11 +8,13 @@ from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
 from pcbench.cli import CONFIG_FOLDER
+from pcbench.errors import PcbenchError
+from pcbench.sweep import driver
 from pcbench.sweep.compose import Composer
-from pcbench.sweep.job import Evaluation, Postponed, Training
+from pcbench.sweep.job import Done, Evaluation, Postponed, Training
 from pcbench.sweep.plan import plan
 from pcbench.sweep.survey import Survey
-from tests.commands import TINY, job_for, options, run
+from tests.commands import TINY, job_for, options, run, run_cell
 
 GRID = f"-m dataset=wdbc,binary_digits mode=generative,robust attack=greedy,none h=1,2 {TINY}"
 
@@ -83,3 +85,16 @@ def test_a_job_refuses_to_run_with_other_code_or_data_than_planned(tmp_path, cha
 def test_the_paper_scale_lists_the_models_of_the_thesis(tmp_path, table, models):
     done = run(tmp_path, f"experiment=thesis-table-{table} scale=paper dry_run=true")
     assert f"{models} cells, 0 finished and {models} to run; {models} models to" in done.stdout
+
+
+def test_every_mode_transfers_from_the_generative_cell_of_its_grid(tmp_path):
+    modes = ("generative", "discriminative", "robust")
+    generative, *others = planned(tmp_path, *(f"mode={mode} attack=greedy" for mode in modes))
+    assert [other.source.cell for other in others] == [generative.cell] * 2
+
+
+def test_a_store_that_the_jobs_do_not_share_ends_the_sweep(tmp_path, monkeypatch):
+    monkeypatch.setattr(Training, "run", lambda task: Done())
+    monkeypatch.setattr(driver, "POLL_SECONDS", 0)
+    with pytest.raises(PcbenchError, match="Do all nodes share"):
+        run_cell(tmp_path, "")

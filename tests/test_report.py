@@ -71,9 +71,10 @@ def test_only_seeds_are_averaged_and_a_shared_cell_counts_once(tmp_path):
     assert panel_text(only_panel(tmp_path))[1][0][2:] == ["-3.00 ±6.57", "3"]
 
 
-def test_seeds_from_different_code_are_not_averaged(tmp_path):
+@pytest.mark.parametrize("origin", ["attack_code", "data_sha256"])
+def test_seeds_from_different_code_or_data_are_not_averaged(tmp_path, origin):
     for seed in range(2):
-        write(tmp_path, f"seed={seed}", provenance={"attack_code": seed})
+        write(tmp_path, f"seed={seed}", provenance={origin: seed})
     assert only_panel(tmp_path).mixed_code
     assert [len(row.cells) for row in only_panel(tmp_path).rows] == [1, 1]
 
@@ -91,6 +92,7 @@ def test_an_unfinished_sweep_has_a_status_a_table_and_a_page(tmp_path, capsys):
     failed = write(tmp_path, "seed=1", status="failed", provenance={"written": "2022"}, error="nan")
     stale, damaged = write(tmp_path, "seed=2"), write(tmp_path, "seed=3")
     (damaged / "result.json").write_text('{"format": 1, "sta')
+    write(tmp_path, "seed=9", status="failed", error="of an earlier command")
     folders = (done, failed, stale, damaged, tmp_path / "queued")
     cells = {path.name: job_for(f"seed={seed}").cell.axes() for seed, path in enumerate(folders)}
     Manifest(None, "laptop", [], "2021", cells).write(tmp_path)
@@ -168,3 +170,13 @@ def test_lines_follow_the_budget_and_the_noise(tmp_path):
     assert lines("noise") == (["0", "2", "10"], {"generative": [0.9, 0.6, 0.1]})
     main([str(tmp_path)])
     assert [tag for tag, _ in Page(tmp_path).tags].count("polyline") == 3
+
+
+def test_a_line_stays_with_one_model_when_the_budgets_are_crossed(tmp_path):
+    for trained in (1, 2):
+        for attacked in (1, 2):
+            metrics = {"clean/ll": 0, "attacked/ll": -10 * trained - attacked}
+            write(tmp_path, f"mode=robust mode.h={trained} attack.h={attacked}", metrics)
+    *_, chart = charts(only_panel(tmp_path))
+    lines = {own.setting: [value.mean for value in own.values] for own in chart.series}
+    assert lines == {"mode.h=1": [-11, -12], "mode.h=2": [-21, -22]}

@@ -85,7 +85,8 @@ def test_table_5_1_takes_one_value_from_each_pair_of_models(tmp_path):
     )
     assert hsj["t"] == pytest.approx(stats.ttest_rel(*means.values()).statistic, rel=1e-3)
     assert (hsj["pairs"], hsj["significant"], hsj["difference, thesis"]) == (4, "yes", 0.279)
-    assert (fgm["difference"], fgm["significant"]) == (0, "no")
+    assert (fgm["difference"], fgm["rows a pair"], hsj["rows a pair"]) == (0, "1", "5")
+    assert np.isnan(fgm["significant"])
 
 
 def test_cells_that_differ_in_another_setting_are_refused(tmp_path):

@@ -1,19 +1,19 @@
 # @package _global_
-# Accuracy under every attack on tables and images.
+# Accuracy under attack, on tables and images.
 defaults:
   - thesis-table-4.3
 
 hydra:
   sweeper:
-    params:
-      norm: ${scale.image_norms}
     grids:
       images:
         dataset: ${scale.attacked_images}
-        attack: hsj
+        attack: hsj,min_norm
+        norm: ${scale.image_norms}
       tables:
         dataset: ${scale.tables}
         model: rat_tabular
         model.depth: ${scale.depths}
         mode: baseline,discriminative,generative
-        attack: cw,fgm,hsj
+        attack: cw,fgm,hsj,min_norm
+        norm: l2,linf

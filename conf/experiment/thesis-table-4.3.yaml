@@ -4,7 +4,8 @@ attack:
   samples: ${oc.select:scale.samples.${attack.name},null}
 
 trainer:
-  max_epochs: ${oc.select:scale.epochs.${dataset.name}.${mode.name},1000}
+  max_epochs: ${oc.select:scale.more_epochs.${dataset.name}.${model.name}.${mode.name},
+    ${oc.select:scale.epochs.${dataset.name}.${mode.name},1000}}
 
 hydra:
   mode: MULTIRUN

@@ -27,15 +27,21 @@ class CellReport:
 def read_cells(root: Path) -> list[CellReport]:
     cells: dict[Path, CellReport] = {}
     started: dict[Path, str] = {}
+    sweeps: set[Path] = set()
     for name, subfolders, files in os.walk(root):  # a sweep comes before its cells
         folder = Path(name)
         subfolders[:] = sorted(set(subfolders) - {"wandb"})
         if MANIFEST_FILE in files:
             manifest = Manifest.read(folder)
+            sweeps.add(folder)
             for cell, settings in manifest.cells.items():
                 cells[folder / cell] = CellReport(folder / cell, "pending", settings)
                 started[folder / cell] = manifest.started
-        if RECORD_FILE in files and (own := _read(folder, cells.get(folder), started.get(folder))):
+        own = (
+            _read(folder, cells.get(folder), started.get(folder)) if RECORD_FILE in files else None
+        )
+        # A failed cell that its sweep no longer has could never be mended by a rerun.
+        if own and (own.record or folder in started or folder.parent not in sweeps):
             cells[folder] = own
     if not cells:
         raise PcbenchError(f"There is no {RECORD_FILE} under {root}. Name a sweep's folder.")

@@ -64,7 +64,9 @@ def _print_comparison(
     for panel in shown:
         Console().print(panel_table(panel))
         if panel.mixed_code:
-            print("Warning: these rows were made by different code or libraries. Rerun them.\n")
+            print(
+                "Warning: these rows were made by different code, libraries or data. Rerun them.\n"
+            )
     if left_out:
         print(f"The page has {left_out:,} more tables.")
     if any(len(row.cells) > 1 for panel in shown for row in panel.rows):

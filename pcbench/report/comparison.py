@@ -12,7 +12,7 @@ from pcbench.report.cells import AXES, CellReport
 from pcbench.report.statistics import Estimate
 
 MODE_ORDER = ("baseline", "discriminative", "generative", "regularized", "robust")
-VERSION = "version"  # stands for the code and libraries, as if it were a setting
+VERSION = "version"  # stands for the code, libraries and data, as if it were a setting
 THREAT = ("attack.h", "attack.norm", "attack.eps")
 # A baseline has an optimiser and patience of its own, and a mode has its own step.
 TRAINING = ("optimizer.", "stopping.", "trainer.")
@@ -106,6 +106,8 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
             return key, row.mode
         return key, row.mode == "baseline" and key.startswith(TRAINING)
 
+    budgets = ((row.settings.get("mode.h"), row.settings.get("attack.h")) for row in rows)
+    crossed = any(trained not in (None, attacked) for trained, attacked in budgets)
     seen = defaultdict(set)
     for row in rows:
         for key, value in row.settings.items():
@@ -113,7 +115,7 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
     for row in rows:
         own = row.settings
         shown = {key: own[key] for key in THREAT if key in own}
-        if own.get("mode.h", own.get("attack.h")) != own.get("attack.h"):
+        if crossed and "mode.h" in own:
             shown["mode.h"] = own["mode.h"]
         varying = (key for key in own if len(seen[peers(row, key)]) > 1)
         yield shown | {
@@ -122,5 +124,4 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
 
 
 def _version(record: Record) -> str:
-    parts = (record.provenance.get(key) for key in ("training_code", "attack_code", "libraries"))
-    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:6]
+    return hashlib.sha256(repr(record.origin()).encode()).hexdigest()[:12]

@@ -16,6 +16,10 @@ COLUMNS = {
     "attacked/ll": ("attacked\nll", 2),
     "certified/ll": ("certified\nll", 2),
     "transfer/ll": ("transfer\nll", 2),
+    "clean/pixel_error_top": ("clean\nerror, top", 4),
+    "attacked/pixel_error_top": ("attacked\nerror, top", 4),
+    "clean/pixel_error_left": ("clean\nerror, left", 4),
+    "attacked/pixel_error_left": ("attacked\nerror, left", 4),
     "clean/accuracy": ("clean\naccuracy", 3),
     "attack/clean_accuracy": ("sample\nclean accuracy", 3),
     "attacked/accuracy": ("attacked\naccuracy", 3),
@@ -31,18 +35,21 @@ DISTANCES = ("attack/success_rate", "distance/mean", "distance/median")
 
 def panel_text(panel: Panel) -> tuple[list[str], list[list[str]]]:
     """Headings, and rows that start with the mode and the setting."""
-    metrics = [name for name in COLUMNS if panel.has(name) and _informative(panel, name)]
+    columns = dict(COLUMNS)
+    for query in sorted({row.settings.get("attack.query") for row in panel.rows} - {None}, key=str):
+        columns |= {f"{n}/cll_{query}": (f"{n}\ncll {query}%", 2) for n in ("clean", "attacked")}
+    metrics = [name for name in columns if panel.has(name) and _informative(panel, name)]
     seeds = any(len(row.cells) > 1 for row in panel.rows)
     rows = [
         [
             row.mode,
             row.setting,
-            *(_number(row.metrics.get(name), COLUMNS[name][1]) for name in metrics),
+            *(_number(row.metrics.get(name), columns[name][1]) for name in metrics),
             *[str(len(row.cells))] * seeds,
         ]
         for row in panel.rows
     ]
-    return ["mode", "setting", *(COLUMNS[name][0] for name in metrics), *["seeds"] * seeds], rows
+    return ["mode", "setting", *(columns[name][0] for name in metrics), *["seeds"] * seeds], rows
 
 
 def panel_table(panel: Panel) -> Table:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from pcbench.record import RECORD_FILE, Record
@@ -33,7 +34,7 @@ class Driver:
         self.launcher, self.folder = launcher, folder
         self.open = {planned.folder: planned for planned in cells}
         self.failures: dict[Path | None, Failure] = {}
-        self._losses: Counter[str] = Counter()
+        self._endings: Counter[object] = Counter()
 
     def run(self, survey: Survey) -> None:
         """There is a second round only if another process was in the way, or a node failed."""
@@ -44,9 +45,10 @@ class Driver:
                 del self.open[planned.folder]
             stages = survey.stages()
             total = sum(map(len, stages))
-            for number, (task, ending) in enumerate(self.launcher.run(stages, self.folder), 1):
-                if news := self._settle(task, ending):
-                    log.info("[%d/%d] %s%s", number, total, task.label(), news)
+            with closing(self.launcher.run(stages, self.folder)) as endings:
+                for number, (task, ending) in enumerate(endings, 1):
+                    if news := self._settle(task, ending):
+                        log.info("[%d/%d] %s%s", number, total, task.label(), news)
             if not self.open:
                 return
             if survey.elsewhere and not announced:
@@ -57,9 +59,13 @@ class Driver:
 
     def _settle(self, task: Task, ending: Ending) -> str | None:
         """Close the cells that this ending decides, and say what happened."""
+        attempt = (type(task), task.planned.key, type(ending))
+        self._endings[attempt] += 1
+        if isinstance(ending, Done) and self._endings[attempt] == ATTEMPTS - 1:
+            store = task.planned.store.root
+            ending = Lost(f"Its work does not appear in {store}. Do all nodes share that folder?")
         if isinstance(ending, Lost):
-            self._losses[task.planned.key] += 1
-            if ending.retry and self._losses[task.planned.key] < ATTEMPTS:
+            if ending.retry and self._endings[attempt] < ATTEMPTS:
                 return f": {ending.reason} It will run again."
             ending = Failure(ending.reason)
             if any(planned.folder in self.open for planned in task.serves):

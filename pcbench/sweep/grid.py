@@ -103,11 +103,12 @@ def _announce(planned: Plan, survey: Survey, dry_run: bool) -> None:
         sum(model is not None for model in survey.models.values()),
     )
     if dry_run:
-        for task in survey.trainings.values():
-            log.info("  %s", task.label())
         done = {own.folder for own, *_ in survey.finished}
-        for own in planned.cells:
-            log.info("  %s %s", "done " if own.folder in done else "run  ", own.cell.label())
+        lines = [task.label() for task in survey.trainings.values()]
+        lines += [
+            f"{'done ' if o.folder in done else 'run  '} {o.cell.label()}" for o in planned.cells
+        ]
+        log.info("  %s", "\n  ".join(lines))
 
 
 def _manifest(config: DictConfig, planned: Plan) -> Manifest:

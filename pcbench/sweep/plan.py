@@ -31,6 +31,7 @@ class PlannedCell:
     wandb: Wandb
     data_checksum: str
     data_sizes: dict[str, Any]
+    transfers_from: Cell | None
 
     @cached_property
     def model_identity(self) -> dict[str, Any]:
@@ -48,11 +49,8 @@ class PlannedCell:
     @cached_property
     def source(self) -> "PlannedCell | None":
         """The generative cell whose points this one scores too."""
-        attack = self.cell.attack
-        if isinstance(attack, TransferableAttack) and attack.transfers:
-            generative = self.cell.model_copy(update={"mode": GENERATIVE})
-            return None if generative == self.cell else replace(self, cell=generative, folder=None)
-        return None
+        cell = self.transfers_from
+        return cell and replace(self, cell=cell, folder=None, transfers_from=None)
 
     def data(self) -> Dataset:
         return _data(self.cell, self.data_folders)
@@ -85,7 +83,9 @@ def plan(
             dropped[str(error)] += 1
             continue
         place = (folder_of(job.cell), sweep_folder, group, Store(job.paths.store_folder()), folders)
-        planned = PlannedCell(cell, *place, job.wandb, data.checksum, data.sizes())
+        planned = PlannedCell(
+            cell, *place, job.wandb, data.checksum, data.sizes(), _source(job.cell, data)
+        )
         cells.setdefault(cell.folder_name(), planned)
     if not cells:
         heading = ["No cell of this grid is valid."] * (len(grid) != 1)
@@ -93,6 +93,14 @@ def plan(
     for planned in {repr((p.cell.attack, p.data_folders)): p for p in cells.values()}.values():
         planned.cell.attack.fetch(planned.data_folders)
     return Plan(list(cells.values()), dropped, len(grid) - len(cells) - dropped.total())
+
+
+def _source(cell: Cell, data: Dataset) -> Cell | None:
+    """From the unresolved cell, since the default step and optimiser depend on the mode."""
+    transfers = isinstance(cell.attack, TransferableAttack) and cell.attack.transfers
+    if not transfers or cell.mode == GENERATIVE:
+        return None
+    return cell.model_copy(update={"mode": GENERATIVE}).resolve(data)
 
 
 def _data(cell: Cell, folders: DataFolders) -> Dataset:

@@ -24,7 +24,8 @@ def training_run(planned: PlannedCell, draft: Path) -> Iterator[Callable[[dict[s
     name = cell.label(attacked=False)
     folder = planned.sweep_folder / "training" / f"{name}-{key(planned.model_identity)[:8]}"
     settings = {name: own for name, own in cell.settings().items() if name != "attack"}
-    config = _config(cell.axes(attacked=False), settings, planned.model_identity["code"])
+    origin = [planned.model_identity[name] for name in ("code", "libraries", "data")]
+    config = _config(cell.axes(attacked=False), settings, origin)
     with Run(planned.wandb, folder).open(planned.group, "training", name, config) as run:
         # W&B drops a step that an online run already has.
         yield lambda epoch: run.log(epoch, step=int(epoch["epoch"]))
@@ -39,8 +40,7 @@ def log_cell(planned: PlannedCell, record: Record) -> None:
     content = digest([record.metrics, record.error, planned.wandb.model_dump(exclude={"mode"})])
     if planned.wandb.mode == "disabled" or run.has_logged(content):
         return
-    code = [record.provenance.get(name) for name in ("training_code", "attack_code")]
-    config = _config(record.cell, record.config, code)
+    config = _config(record.cell, record.config, record.origin())
     with run.open(planned.group, "cell", planned.cell.label(), config, content):
         run.exit_code = int(record.status != "ok")
         if record.cell["attack"] == "noise" and record.status == "ok":
@@ -56,14 +56,14 @@ def log_cell(planned: PlannedCell, record: Record) -> None:
         run.log(final)
 
 
-def _config(axes: dict[str, Any], settings: dict[str, Any], code: object) -> dict[str, Any]:
+def _config(axes: dict[str, Any], settings: dict[str, Any], origin: object) -> dict[str, Any]:
     """Runs of one `condition` differ only in their seed, so the dashboard may average them."""
     words = (
         f"h{own}" if axis == "h" else own
         for axis, own in axes.items()
         if axis != "seed" and own is not None
     )
-    condition = f"{' '.join(words)} {digest([settings | {'seed': None}, code])[:4]}"
+    condition = f"{' '.join(words)} {digest([settings | {'seed': None}, origin])[:12]}"
     return {**axes, "condition": condition, "settings": settings}
 
 

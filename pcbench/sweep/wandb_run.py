@@ -79,7 +79,7 @@ class Run:
                 return
             except Exception as error:
                 Run.unreachable = True
-                log.warning("W&B is out of reach (%s). Runs stay offline, for `wandb sync`.", error)
+                log.warning("W&B is out of reach (%s). Upload later: make wandb-sync", error)
         self._run = self._init("offline", **identity)
 
     def _init(self, mode: Literal["online", "offline"], **identity: Any) -> wandb.Run:
@@ -95,6 +95,7 @@ class Run:
             reinit="create_new",
             settings=wandb.Settings(
                 silent=True,
+                host="pcbench",  # not the machine's name
                 console="off",
                 init_timeout=PATIENCE_SECONDS,
                 login_timeout=PATIENCE_SECONDS,

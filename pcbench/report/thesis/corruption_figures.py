@@ -90,7 +90,8 @@ def _noise(study: Study, measure: str, label: str) -> Figure:
     style.mode_legend(figure, modes)
     style.caption(
         figure,
-        "Means over the depths or architectures of a mode, with Student's 95% interval, which the "
-        f"axis may cut; a single model has none. {study.statement()}",
+        "Means over the depths or architectures of a mode (the reference CNN is a baseline), with "
+        "Student's 95% interval, which the axis may "
+        f"cut; a single model has none. {study.statement()}",
     )
     return figure

@@ -17,13 +17,13 @@ from pcbench.report.thesis.pairs import (
     DEPTH,
     DISTANCE_ATTACKS,
     MODEL,
-    PAIRING,
     THREAT,
     TRAIN_ROWS,
     Place,
     over_models,
     over_rows,
     paired_distances,
+    pairing,
     planned_modes,
 )
 
@@ -107,7 +107,7 @@ def histograms(study: Study) -> Figure:
     style.caption(
         figure,
         "The distances of the successful attacks. The paired t-test is of generative minus "
-        f"discriminative, with Bonferroni's correction. {PAIRING} {study.statement()}",
+        f"discriminative, with Bonferroni's correction. {pairing(study)} {study.statement()}",
     )
     return figure
 
@@ -137,7 +137,9 @@ def training_size(study: Study) -> Figure:
         axes.set(xlabel="training rows", ylabel=f"mean {NORMS[place['norm']]} distance")
         axes.set_ylim(bottom=0)
     style.mode_legend(figure, CIRCUIT_MODES)
-    style.caption(figure, f"Bars are 95% intervals over test rows. {PAIRING} {study.statement()}")
+    style.caption(
+        figure, f"Bars are 95% intervals over test rows. {pairing(study)} {study.statement()}"
+    )
     return figure
 
 
@@ -175,7 +177,7 @@ def _differences(
     style.caption(
         figure,
         "Mean difference in adversarial distance, in standardised units, with its 95% interval "
-        f"over {unit}. {PAIRING} Where there is no such row, there is no dot. {study.statement()}",
+        f"over {unit}. {pairing(study)} Without such a row, no dot. {study.statement()}",
     )
     return figure
 

@@ -1,8 +1,10 @@
 """Adversarial distances, and tests of whether generative circuits have larger ones."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
-from pcbench.report.documents import Document, Entry
+from pcbench.report.documents import MISSING, Document, Entry
 from pcbench.report.published import published
 from pcbench.report.statistics import Estimate
 from pcbench.report.study import Study
@@ -10,7 +12,6 @@ from pcbench.report.thesis.pairs import (
     DEPTH,
     DISTANCE_ATTACKS,
     MODEL,
-    PAIRING,
     THREAT,
     TRAIN_ROWS,
     Place,
@@ -18,7 +19,9 @@ from pcbench.report.thesis.pairs import (
     over_models,
     over_rows,
     paired_distances,
+    pairing,
 )
+from pcbench.report.warnings import span
 
 ALPHA = 0.05
 COMPARED = ("generative", "discriminative")
@@ -47,8 +50,12 @@ def tests_over_tables(study: Study) -> Document:
     document = _tests_over_models(study, THREAT, "each dataset at each depth")
     for row in document.rows:
         row += [published(study.name, column, *row[:2]) for column in ("mean", "p")]
-    document.headings.extend(["difference, thesis", "p, thesis"])
-    return document
+    caption = (
+        f"{document.caption} The thesis's p is uncorrected, of 23 pairs, and its cw in linf "
+        "stopped at 0.3."
+    )
+    headings = [*document.headings, "difference, thesis", "p, thesis"]
+    return replace(document, caption=caption, headings=headings)
 
 
 def tests_over_seeds(study: Study) -> Document:
@@ -69,12 +76,13 @@ def tests_over_rows(study: Study) -> Document:
                 place["model"],
                 study.records[name].provenance["train_rows"] if name else place[TRAIN_ROWS],
                 *(place[axis] for axis in ("seed", *THREAT)),
+                "/".join(_epochs(study, place, mode) for mode in COMPARED),
                 *means,
                 *_test(over_rows(study, place, *COMPARED), len(places)),
                 *_success(study, place),
             ]
         )
-    headings = ["dataset", "model", "training rows", "seed", *THREAT, *COMPARED, "rows"]
+    headings = ["dataset", "model", "training rows", "seed", *THREAT, "epochs", *COMPARED, "rows"]
     caption = _caption(study, "each test row; one pair of models says nothing of other seeds")
     return Document(caption, [*headings, *TEST, *SUCCESS], rows, decimals=3)
 
@@ -85,12 +93,15 @@ def _tests_over_models(study: Study, axes: Sequence[str], unit: str) -> Document
     rows = [
         [
             *place.values(),
+            _paired_rows(study, place),
             *_test(over_models(study, place, *COMPARED), len(places)),
             *_success(study, place),
         ]
         for place in places
     ]
-    return Document(_caption(study, unit), [*axes, "pairs", *TEST, *SUCCESS], rows, decimals=3)
+    return Document(
+        _caption(study, unit), [*axes, "rows a pair", "pairs", *TEST, *SUCCESS], rows, decimals=3
+    )
 
 
 def _test(difference: Estimate | None, tests: int) -> list[Entry]:
@@ -104,8 +115,19 @@ def _test(difference: Estimate | None, tests: int) -> list[Entry]:
         difference.deviation,
         difference.t,
         *("<0.001" if p < 0.001 else p for p in (difference.p(), corrected)),
-        "yes" if corrected < ALPHA else "no",
+        math.nan if math.isnan(corrected) else "yes" if corrected < ALPHA else "no",
     ]
+
+
+def _epochs(study: Study, place: Place, mode: str) -> str:
+    name = study.only(**place, mode=mode)
+    return str(study.records[name].provenance["epochs"]) if name else MISSING
+
+
+def _paired_rows(study: Study, place: Place) -> Entry:
+    pairs = (over_rows(study, own, *COMPARED) for own in study.places(*MODEL, *THREAT, **place))
+    counts = [pair.count for pair in pairs if pair]
+    return span(counts) if counts else None
 
 
 def _success(study: Study, place: Place) -> list[Entry]:
@@ -116,6 +138,6 @@ def _success(study: Study, place: Place) -> list[Entry]:
 def _caption(study: Study, unit: str) -> str:
     return (
         "Generative minus discriminative adversarial distance, with its 95% interval and a paired "
-        f"t-test. One value comes from {unit}. {PAIRING} 'Significant' is at α = {ALPHA} after "
-        f"Bonferroni's correction for the rows of this table. {study.statement()}"
+        f"t-test. One value comes from {unit}. {pairing(study)} 'Significant' is at α = {ALPHA} "
+        f"after Bonferroni's correction for the rows of this table. {study.statement()}"
     )

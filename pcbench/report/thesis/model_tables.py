@@ -9,7 +9,6 @@ from pcbench.report.statistics import Estimate, wilson
 from pcbench.report.study import Study
 from pcbench.report.thesis.pairs import DEPTH, Place, model_values, planned_modes
 
-BALANCED = 1.3  # the most that the largest class may outnumber the smallest
 SIZES = ("model.repetitions", "model.leaves", "model.sums")
 SCORES = ["parameters", "epochs", "accuracy", "low", "high", "accuracy, thesis", "loss"]
 EXPLANATION = (
@@ -19,7 +18,7 @@ EXPLANATION = (
 
 
 def datasets(study: Study) -> Document:
-    headings = ["dataset", "features", "classes", "train", "validation", "test", "balanced"]
+    headings = ["dataset", "features", "classes", "train", "validation", "test", "imbalance"]
     rows: list[list[Entry]] = []
     for place in study.places("dataset"):
         row: list[Entry] = [None] * (len(headings) - 1)
@@ -27,12 +26,11 @@ def datasets(study: Study) -> Document:
             sizes = study.records[name].provenance
             classes = sizes["class_rows"]
             splits = (sizes[f"{split}_rows"] for split in ("train", "valid", "test"))
-            balanced = "yes" if max(classes) <= BALANCED * min(classes) else "no"
-            row = [sizes["features"], len(classes), *splits, balanced]
+            row = [sizes["features"], len(classes), *splits, max(classes) / min(classes)]
         rows.append([place["dataset"], *row])
     caption = (
-        "The datasets, after constant features are dropped. In a balanced one, no class has more "
-        f"than {BALANCED} times the rows of another. {study.statement(warnings=False)}"
+        "The datasets, after constant features are dropped. The imbalance is the largest class's "
+        f"size over the smallest's. {study.statement(warnings=False)}"
     )
     return Document(caption, headings, rows)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pcbench.report.statistics import Estimate
 from pcbench.report.study import Study
-from pcbench.report.warnings import on_shared_rows
+from pcbench.report.warnings import on_shared_rows, span
 
 Place = Mapping[str, Any]
 
@@ -19,7 +19,16 @@ THREAT = ("attack", "norm")
 MODES = ("baseline", "discriminative", "generative")
 DISTANCE_ATTACKS = ("fgm", "pgd", "cw", "hsj", "min_norm", "ensemble")
 DECIMALS = 5  # beyond them, a difference is float32's rounding, which a t-test must not see
-PAIRING = "Two models are compared on the attacked rows that both get right and are fooled on."
+
+
+def pairing(study: Study) -> str:
+    """What a reader must know of any comparison of distances."""
+    text = "Two models are compared on the attacked rows that both get right and are fooled on."
+    if any(eps is not None for (eps,) in study.grid("attack.eps")):
+        text += " Under fgm or pgd those all lie about eps away: compare success rates instead."
+    if floors := sorted(f for (f,) in study.grid("model.min_variance") if f is not None):
+        text += f" The comparison depends on the leaves' variance floor: {span(floors)}."
+    return text
 
 
 def paired_distances(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,10 +20,10 @@ class Launcher(Component):
         """Called before the store is searched for finished work."""
 
     @abstractmethod
-    def run(self, stages: Stages, folder: Path) -> Iterator[tuple[Task, Ending]]:
+    def run(self, stages: Stages, folder: Path) -> Generator[tuple[Task, Ending]]:
         """Yield each task once, as it ends. A stage starts when the one before it has ended."""
 
 
 class Local(Launcher):
-    def run(self, stages: Stages, folder: Path) -> Iterator[tuple[Task, Ending]]:
+    def run(self, stages: Stages, folder: Path) -> Generator[tuple[Task, Ending]]:
         return ((task, task.run()) for stage in stages for task in stage)

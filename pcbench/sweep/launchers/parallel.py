@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -29,7 +29,7 @@ DEFAULT_WORKERS = 8  # at most: each needs about a gigabyte
 class Parallel(Launcher):
     workers: PositiveInt | None
 
-    def run(self, stages: Stages, folder: Path) -> Iterator[tuple[Task, Ending]]:
+    def run(self, stages: Stages, folder: Path) -> Generator[tuple[Task, Ending]]:
         from joblib import cpu_count  # knows of CPU affinity and container quotas
 
         cores = cpu_count()

@@ -6,7 +6,7 @@ from __future__ import annotations
 import logging
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -55,12 +55,13 @@ class Slurm(Launcher):
             log.info(
                 "Waiting for the jobs of an earlier run. To end them: scancel -n %s", queue.name
             )
-            while queue.refresh().active:
-                time.sleep(self.poll_seconds)
+            with queue.cancelled_on_interrupt():
+                while queue.refresh().active:
+                    time.sleep(self.poll_seconds)
 
-    def run(self, stages: Stages, folder: Path) -> Iterator[tuple[Task, Ending]]:
+    def run(self, stages: Stages, folder: Path) -> Generator[tuple[Task, Ending]]:
         queue = _queue(folder)
-        try:
+        with queue.cancelled_on_interrupt():
             running = self._submit(stages, folder, queue) if stages else {}
             while running:
                 time.sleep(self.poll_seconds)
@@ -68,9 +69,6 @@ class Slurm(Launcher):
                 for job in [job for job in running if job.job_id not in queue.active]:
                     if ending := _ending(job, queue):
                         yield running.pop(job), ending
-        except KeyboardInterrupt:
-            queue.cancel()
-            raise
 
     def _submit(self, stages: Stages, folder: Path, queue: Queue) -> dict[Job[Ending], Task]:
         from submitit import SlurmExecutor

@@ -5,6 +5,8 @@ import logging
 import re
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from pcbench.errors import PcbenchError
@@ -14,7 +16,11 @@ ENDED = {
     *("PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "REVOKED"),
 }
 # A pending job with such a reason would wait for ever.
-STUCK = re.compile("launch failed|DependencyNeverSatisfied|PartitionTimeLimit|BadConstraints")
+STUCK = re.compile(
+    "launch failed|DependencyNeverSatisfied|BadConstraints|Partition(TimeLimit|Config)"
+    "|PerJob|Invalid(Account|QOS)|JobHoldMaxRequeue"
+)
+ORDINARY_WAITS = {"None", "Priority", "Resources", "Dependency", "JobArrayTaskLimit", "BeginTime"}
 OUTAGE_SECONDS = 900  # how long the controller may be silent
 COMMAND_SECONDS = 120
 
@@ -28,6 +34,7 @@ class Queue:
         self.name = name
         self.active: set[str] = set()
         self._selection = [f"--name={name}", f"--user={getpass.getuser()}"]
+        self._explained = set(ORDINARY_WAITS)
         self._ended: dict[str, tuple[str, float]] = {}
 
     def refresh(self) -> Self:
@@ -40,6 +47,9 @@ class Queue:
                 subprocess.run(["scancel", job], check=False)
                 state = f"CANCELLED (it could never start: {reason})"
             elif state not in ENDED:
+                if state == "PENDING" and reason not in self._explained:
+                    log.info("SLURM is holding jobs back: %s", reason)
+                    self._explained.add(reason)
                 self.active.add(job)
                 self._ended.pop(job, None)
                 continue
@@ -51,8 +61,13 @@ class Queue:
         keeps no entry for each task of an array that was cancelled before it started."""
         return self._ended.setdefault(job, ("CANCELLED or forgotten", time.monotonic()))
 
-    def cancel(self) -> None:
-        subprocess.run(["scancel", *self._selection], check=False)
+    @contextmanager
+    def cancelled_on_interrupt(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyboardInterrupt, GeneratorExit):  # the second, if it met a launcher's caller
+            subprocess.run(["scancel", *self._selection], check=False)
+            raise
 
 
 def array_limit() -> int:
