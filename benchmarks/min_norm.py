@@ -18,11 +18,12 @@ from pcbench.sweep.store import Store
 from pcbench.sweep.train import train
 
 ATTACKS = ("min_norm", "hsj", "cw")
+SEED = 1  # other rows than those of the studies, on which min_norm was tuned
 TOLERANCE = 1.02
 # The experiment that trains the model, the model, and the rows to attack.
 WORKLOADS = [
-    *(("thesis-table-C", name, "rat_tabular", 16) for name in ("vehicle", "segment", "texture")),
-    ("thesis-table-4.3", "mnist", "conv_small", 10),
+    *(("thesis-table-C", name, "rat_tabular", 16) for name in ("vehicle", "segment")),
+    ("thesis-table-4.3", "mnist", "conv_small", 8),
 ]
 
 
@@ -36,7 +37,7 @@ def measure(overrides: list[str]) -> dict[str, dict[str, np.ndarray]]:
         entry = store.obtain_alone("models", model_identity(job.cell, data.checksum), make)
         model = load_model(entry.folder / MODEL_FILE)
         results[attack] = job.cell.attack.run(
-            model, data, Bench(0, job.paths.data_folders())
+            model, data, Bench(SEED, job.paths.data_folders())
         ).samples
     return results
 

@@ -15,8 +15,9 @@ from pcbench.attacks.threat import Oracle, Threat
 
 RIVALS = 9  # tracks that start from x
 ANCHORS = 18  # training rows to which the way is searched for a boundary
-# How many tracks a row keeps, and for which share of the steps.
-STAGES = ((16, 0.12), (6, 0.24), (2, 0.64))
+# How many tracks a row keeps, and for which share of the steps. In ℓ∞ a track is slower to show
+# its promise.
+STAGES = {2: ((16, 0.12), (6, 0.24), (2, 0.64)), math.inf: ((24, 0.28), (8, 0.3), (2, 0.42))}
 # These shrink from the first value to the last, as shares of the distance found so far.
 REACH = (0.5, 0.05)  # the longest step
 OVERSHOOT = (0.03, 0.0005)  # how far beyond the boundary a step aims
@@ -61,7 +62,7 @@ class _Best:
 def min_norm(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, steps: int = 50) -> Tensor:
     best = _Best(oracle, x, y, threat)
     tracks = _starts(best)
-    kept = [count for count, share in STAGES for _ in range(math.ceil(share * steps))]
+    kept = [count for count, share in STAGES[threat.norm] for _ in range(math.ceil(share * steps))]
     for step, count in enumerate(kept):
         if count < tracks.rival.shape[1]:
             promising = tracks.promise.argsort(dim=1, stable=True)[:, :count]

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from typing import Any
 
 import wandb
 from wandb_workspaces import workspaces
@@ -14,7 +15,7 @@ SHOWN = 100  # conditions in a panel
 
 
 def workspace(entity: str, project: str, sweep: str | None = None) -> workspaces.Workspace:
-    sections = {
+    sections: dict[str, list[Any]] = {
         "Clean against attacked": [
             _bars("Log-likelihood (nats)", "attack/clean_ll", "attacked/ll", "certified/ll"),
             _bars("Accuracy", "clean/accuracy", "attacked/accuracy"),

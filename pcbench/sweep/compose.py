@@ -1,18 +1,20 @@
-"""Compose the configs of many grid points, ten times faster than Hydra does.
+"""Compose the configs of many grid points, several times faster than Hydra does.
 
 Hydra reads and merges every file, its own included, for each point. Here it still resolves the
 defaults list and applies the overrides, but a file is read once and merged as plain values.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.defaults_list import create_defaults_list
+from hydra._internal.defaults_list import Overrides, create_defaults_list
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.default_element import ResultDefault
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, OmegaConf
 
 
@@ -25,23 +27,46 @@ class Composer:
         )
         for lookup in ("config_exists", "group_exists"):  # each call would go to the disk
             setattr(repository, lookup, cache(getattr(repository, lookup)))
-        self._repository = repository
+        self._repository, self._load = repository, repository.load_config
+        repository.load_config = self._without_hydras_groups  # type: ignore[method-assign]
         self._parse = cache(OverridesParser.create().parse_override)
         self._files: dict[tuple[str | None, str | None], Any] = {}
+        self._choices: dict[tuple[str | None, ...], Any] = {}
 
     def compose(self, point: Sequence[str]) -> DictConfig:
         """Without the `hydra` node."""
         overrides = [own for own in map(self._parse, point) if not own.is_hydra_override()]
-        defaults = create_defaults_list(
-            self._repository, self._config_name, overrides, prepend_hydra=True, skip_missing=False
+        values = Overrides(self._repository, overrides).config_overrides
+        config: DictConfig = OmegaConf.create(
+            self._chosen([o for o in overrides if o not in values])
         )
-        values: dict[str, Any] = {}
-        for default in defaults.defaults:
-            values = _merged(values, self._content(default))
-        config = OmegaConf.create(values)
         OmegaConf.set_struct(config, True)
-        self._loader._apply_overrides_to_config(defaults.config_overrides, config)
+        self._loader._apply_overrides_to_config(values, config)
         return config
+
+    def _chosen(self, choices: list[Override]) -> dict[str, Any]:
+        """The merged files of these choices among the config groups."""
+        key = tuple(choice.input_line for choice in choices)
+        if key not in self._choices:
+            defaults = create_defaults_list(
+                self._repository,
+                self._config_name,
+                choices,
+                prepend_hydra=False,
+                skip_missing=False,
+            ).defaults
+            self._choices[key] = reduce(_merged, map(self._content, defaults))
+        return dict(self._choices[key])
+
+    def _without_hydras_groups(self, config_path: str) -> ConfigResult | None:
+        loaded = self._load(config_path)
+        if loaded and loaded.defaults_list:
+            loaded.defaults_list = [
+                default
+                for default in loaded.defaults_list
+                if not getattr(default, "group", "").lstrip("/").startswith("hydra/")
+            ]
+        return loaded
 
     def _content(self, default: ResultDefault) -> Any:
         key = default.config_path, default.package

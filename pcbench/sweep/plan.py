@@ -50,7 +50,7 @@ class PlannedCell:
     def source(self) -> "PlannedCell | None":
         """The generative cell whose points this one scores too."""
         cell = self.transfers_from
-        return cell and replace(self, cell=cell, folder=None, transfers_from=None)
+        return replace(self, cell=cell, folder=None, transfers_from=None) if cell else None
 
     def data(self) -> Dataset:
         return _data(self.cell, self.data_folders)

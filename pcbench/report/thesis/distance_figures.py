@@ -40,8 +40,12 @@ def adversarial_accuracy(study: Study) -> Figure:
             [1 - r.metrics["attack/success_rate"] for r in records if r.metrics["attack/samples"]]
             for records in (study.matching(**threat, mode=mode).values() for mode in modes)
         ]
+        shares = [np.round(own, 9) for own in left]  # or 1 − 0.9 would fall into the first bin
         axes.hist(
-            left, 10, range=(0, 1), stacked=True, color=[MODE_COLOURS[mode] for mode in modes]
+            shares,
+            [tenth / 10 for tenth in range(11)],
+            stacked=True,
+            color=[MODE_COLOURS[mode] for mode in modes],
         )
         axes.set_xlabel("accuracy on the attacked rows")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
@@ -177,7 +181,7 @@ def _differences(
     style.caption(
         figure,
         "Mean difference in adversarial distance, in standardised units, with its 95% interval "
-        f"over {unit}. {pairing(study)} Without such a row, no dot. {study.statement()}",
+        f"over {unit}, if there are any. {pairing(study)} {study.statement()}",
     )
     return figure
 
