@@ -57,7 +57,7 @@ hydra:
     dir: multirun/${pcbench.sweep_folder:${hydra.overrides.task}}
   job:
     name: pcbench
-  job_logging:
+  job_logging: &logging
     formatters:
       simple:
         format: "%(message)s"
@@ -66,10 +66,7 @@ hydra:
     loggers:
       pcbench:
         level: INFO
-  hydra_logging:
-    formatters:
-      simple:
-        format: "%(message)s"
+  hydra_logging: *logging
   help:
     app_name: pcbench
     template: |

@@ -1,6 +1,7 @@
 """Run pcbench as a user does, or in this process where that is enough."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -25,6 +26,8 @@ def run(folder, arguments, script=ROOT / "run.py", python_options=()):
 
 def start(folder, arguments):
     folder.mkdir(exist_ok=True)
+    # If the tests run in a shell's background, SIGINT is ignored, which a child would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen([sys.executable, ROOT / "run.py", *arguments.split()], cwd=folder)
     STARTED.append(process)
     return process

@@ -23,6 +23,7 @@ def folder(tmp_path_factory):
     for arguments in (HAMMING, CLASSIFIERS):
         done = run(folder, arguments)
         assert done.returncode == 0, done.stderr
+        assert "Success rate" not in done.stdout + done.stderr  # ART's own, which is unverified
     return folder
 
 

@@ -99,7 +99,7 @@ def test_a_late_nan_fails_although_earlier_weights_were_good():
     def poison(epoch):
         model.roots.logits.data.fill_(torch.nan)
 
-    with pytest.raises(NumericalError, match="nan in epoch 1"):
+    with pytest.raises(NumericalError, match="train/loss became nan"):
         fit(Generative(model, adam()), biased_bits(40), biased_bits(9), 0, TRAINER, poison)
 
 
