@@ -19,6 +19,7 @@ from pcbench.report.table import panel_text
 from pcbench.report.warnings import condensed
 
 EXAMPLES = 8
+GUTTER = 170  # the grey between two images
 ROWS_WITH_EXAMPLES = 100  # each one means reading a samples file
 
 
@@ -94,8 +95,11 @@ def _examples(cell: CellReport) -> str:
         return ""
     chosen = np.linspace(0, len(x) - 1, min(EXAMPLES, len(x))).astype(int)
     shape = cell.record.provenance["image_shape"]
-    pixels = np.block([[row.reshape(shape) for row in rows[chosen]] for rows in (x, x_adv)])
-    levels = np.interp(pixels, (x.min(), x.max()), (0, 255)).astype(np.uint8)
+    levels = np.interp([x[chosen], x_adv[chosen]], (x.min(), x.max()), (0, 255)).astype(np.uint8)
+    tiles = [
+        [np.pad(image.reshape(shape), (0, 1), constant_values=GUTTER) for image in images]
+        for images in levels
+    ]
     file = io.BytesIO()
-    Image.fromarray(levels).save(file, "PNG")
+    Image.fromarray(np.block(tiles)[:-1, :-1]).save(file, "PNG")
     return base64.b64encode(file.getvalue()).decode()
