@@ -22,7 +22,7 @@ SEED = 1  # other rows than those of the studies, on which min_norm was tuned
 TOLERANCE = 1.02
 # The experiment that trains the model, the model, and the rows to attack.
 WORKLOADS = [
-    *(("thesis-table-C", name, "rat_tabular", 16) for name in ("vehicle", "segment")),
+    *(("thesis-table-C", name, "rat_tabular", 64) for name in ("vehicle", "segment")),
     ("thesis-table-4.3", "mnist", "conv_small", 8),
 ]
 
