@@ -4,6 +4,7 @@ The targets: 20 times HopSkipJump's speed, and on 95% of the rows at most 2% far
 better of the two. The models come from the store, and are trained if they are not there.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +19,6 @@ from pcbench.sweep.store import Store
 from pcbench.sweep.train import train
 
 ATTACKS = ("min_norm", "hsj", "cw")
-SEED = 1  # other rows than those of the studies, on which min_norm was tuned
 TOLERANCE = 1.02
 # The experiment that trains the model, the model, and the rows to attack.
 WORKLOADS = [
@@ -36,9 +36,9 @@ def measure(overrides: list[str]) -> dict[str, dict[str, np.ndarray]]:
         make = partial(train, job.cell, data, store, lambda epoch: None)
         entry = store.obtain_alone("models", model_identity(job.cell, data.checksum), make)
         model = load_model(entry.folder / MODEL_FILE)
-        results[attack] = job.cell.attack.run(
-            model, data, Bench(SEED, job.paths.data_folders())
-        ).samples
+        unseen = replace(data, test=data.valid)  # min_norm was tuned on the rows of Figure 5.7
+        bench = Bench(job.cell.seed, job.paths.data_folders())
+        results[attack] = job.cell.attack.run(model, unseen, bench).samples
     return results
 
 
