@@ -95,12 +95,15 @@ def test_unusable_trainer_settings_are_refused(setting):
 
 def test_a_late_nan_fails_although_earlier_weights_were_good():
     model = trainable()
+    finished = []
 
     def poison(epoch):
+        finished.append(epoch)
         model.roots.logits.data.fill_(torch.nan)
 
     with pytest.raises(NumericalError, match="train/loss became nan"):
         fit(Generative(model, adam()), biased_bits(40), biased_bits(9), 0, TRAINER, poison)
+    assert len(finished) == 1  # it failed in the second epoch, after a good one
 
 
 def test_sigterm_exits_with_an_error():
