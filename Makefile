@@ -6,6 +6,10 @@ SCALE ?= laptop
 LAUNCHER ?= local
 RESULTS ?= multirun
 WANDB ?= $(BIN)/wandb
+THREADS ?= 1
+PEERS := .venv-peers
+PACKAGES := 'import sysconfig; print(sysconfig.get_path("purelib"))'
+BENCHMARKS := $(addprefix bench-,peers epochs scaling greedy_flip cutset min_norm sweeps)
 OUTPUTS := $(shell sed -nE 's/^((robust|thesis)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
 
 # The report is built even if cells failed, but not if no sweep began, as in a dry run.
@@ -17,7 +21,7 @@ status=$$?; \
 exit $$status
 endef
 
-.PHONY: help install demo test test-slurm lint bench wandb-sync dashboard figures $(OUTPUTS)
+.PHONY: help install demo test test-slurm lint bench wandb-sync dashboard figures $(BENCHMARKS) $(OUTPUTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z].*## / {printf "  make %-21s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -43,11 +47,23 @@ lint: $(INSTALLED) ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(INSTALLED) ## Run the benchmarks; leave the machine idle meanwhile
-	$(BIN)/python -m benchmarks.greedy_flip
-	$(BIN)/python -m benchmarks.cutset
-	$(BIN)/python -m benchmarks.min_norm
-	$(BIN)/python -m benchmarks.sweeps
+bench: ## Run every benchmark, on THREADS threads; leave the machine idle meanwhile
+	@$(MAKE) --no-print-directory --jobs=1 $(BENCHMARKS)
+
+bench-peers: $(PEERS)/.installed ## Only the comparison with other libraries; ARGS="rat:dna" narrows it
+	OMP_NUM_THREADS=$(THREADS) $(BIN)/python -m benchmarks.compare $(PEERS)/bin/python $(ARGS)
+
+$(filter-out bench-peers,$(BENCHMARKS)): $(INSTALLED)
+	OMP_NUM_THREADS=$(THREADS) $(BIN)/python -m benchmarks.$(@:bench-%=%)
+
+# The peers see .venv's packages, so that all run on the same torch; nothing is added to .venv.
+$(PEERS)/.installed: $(INSTALLED) $(wildcard benchmarks/peers/*.txt)
+	$(BIN)/python -m venv --clear --without-pip $(PEERS)
+	$(BIN)/python -c $(PACKAGES) >"$$($(PEERS)/bin/python -c $(PACKAGES))/borrowed.pth"
+	$(PEERS)/bin/python -m pip install --requirement benchmarks/peers/requirements.txt
+	if $(BIN)/python -c 'import torch; exit(not torch.cuda.is_available())'; then \
+		$(PEERS)/bin/python -m pip install --requirement benchmarks/peers/requirements-gpu.txt; fi
+	touch $@
 
 wandb-sync: $(INSTALLED) ## Upload the offline W&B runs under RESULTS that are not uploaded yet
 	find "$(RESULTS)" -type d -path '*/wandb/$(if $(ONLINE),,offline-)run-*' -prune \

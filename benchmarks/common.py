@@ -43,8 +43,16 @@ def seconds(tasks: Mapping[str, Callable[[], object]], rounds: int) -> dict[str,
     return {name: np.array(values) for name, values in times.items()}
 
 
+def spread(values: np.ndarray) -> str:
+    """The median and the quartiles, to three digits."""
+    low, middle, high = np.percentile(values, [25, 50, 75])
+    digits = 2 if middle < 10 else 1 if middle < 100 else 0
+    quartiles = f" ({low:,.{digits}f}–{high:,.{digits}f})" if len(values) > 1 else ""
+    return f"{middle:,.{digits}f}{quartiles}"
+
+
 def machine() -> str:
     return (
         f"{platform.machine()}, {os.cpu_count()} cores, "
-        f"torch {torch.__version__} on {torch.get_num_threads()} threads"
+        f"torch {torch.__version__}, threads: {torch.get_num_threads()}"
     )

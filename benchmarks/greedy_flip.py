@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 import torch
 
-from benchmarks.common import default_cell, machine, seconds
+from benchmarks.common import default_cell, machine, seconds, spread
 from pcbench.attacks.hamming import greedy
 from pcbench.circuits.circuit import Circuit
 
@@ -25,10 +25,9 @@ def measure(dataset: str) -> str:
     tasks = {"forward": lambda: model.log_prob(x), "greedy": lambda: greedy(model, x, FLIPS)}
     times = seconds(tasks, rounds=50)
     forward, flip = times["forward"], times["greedy"] / FLIPS
-    low, middle, high = np.percentile(flip / forward, [25, 50, 75])
     return (
         f"| {dataset} | {1e3 * np.median(forward):.1f} | {1e3 * np.median(flip):.1f} "
-        f"| {middle:.2f} ({low:.2f}–{high:.2f}) |"
+        f"| {spread(flip / forward)} |"
     )
 
 

@@ -13,9 +13,15 @@ from pcbench.data.preprocessing import Preprocessing
 
 Rows = Tensor | ArrayLike
 
+ACCELERATOR_CHUNK = 2048
+CHECKED_ROWS = 4096  # at a time
+
 
 class Model(nn.Module, ABC):
     """Maps preprocessed rows (n, variables) to logits (n, classes)."""
+
+    marginalises = False  # whether NaN may stand for a missing value
+    cpu_chunk = 128  # rows in a pass: few enough for the cache
 
     def __init__(self, variables: int, classes: int) -> None:
         super().__init__()
@@ -23,6 +29,7 @@ class Model(nn.Module, ABC):
         self.classes = classes
         self.preprocessing = Preprocessing.identity(variables)
         self.class_names: tuple[str, ...] = ()
+        self._vetted_with_missing: bool | None = None
 
     @abstractmethod
     def structure(self) -> dict[str, Any]:
@@ -31,6 +38,10 @@ class Model(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @property
+    def chunk(self) -> int:
+        return self.cpu_chunk if self.device.type == "cpu" else ACCELERATOR_CHUNK
 
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
@@ -47,7 +58,53 @@ class Model(nn.Module, ABC):
                 f"Expected rows of shape (n, {self.variables}), got {tuple(rows.shape)}. "
                 "model.preprocessing.transform turns raw rows into the model's input."
             )
+        if self.inspects(rows):
+            self._check_all(rows)
         return rows
+
+    def check(self, rows: Tensor) -> None:
+        """Raise ValueError for values that this model cannot take."""
+        if not self.marginalises and rows.isnan().any():
+            raise ValueError("A neural network cannot handle missing values (NaN); a circuit can.")
+
+    @contextmanager
+    def vetted(self, *samples: Tensor) -> Iterator[None]:
+        """Check these rows now, and until the block ends take all rows on an accelerator to be
+        like them. Reading a value back would stall it in the middle of a step."""
+        if self._vetted_with_missing is not None:
+            yield
+            return
+        for rows in samples:
+            self._check_all(rows)
+        missing = any(map(self.may_miss_values, samples))
+        parts = [module for module in self.modules() if isinstance(module, Model)]
+        for part in parts:
+            part._vetted_with_missing = missing
+        try:
+            yield
+        finally:
+            for part in parts:
+                part._vetted_with_missing = None
+
+    def inspects(self, rows: Tensor) -> bool:
+        return rows.is_cpu or self._vetted_with_missing is None
+
+    def may_miss_values(self, rows: Tensor) -> bool:
+        if self.inspects(rows):
+            return bool(rows.detach().sum().isnan())  # several times faster than isnan().any()
+        return bool(self._vetted_with_missing)
+
+    def _check_all(self, rows: Tensor) -> None:
+        for chunk in rows.detach().split(CHECKED_ROWS):
+            self.check(chunk)
+
+    @torch.no_grad()
+    def flipped_logits(self, x: Tensor) -> Tensor:
+        """The logits after flipping each bit in turn: (n, variables, classes)."""
+        flips = torch.eye(self.variables, dtype=x.dtype, device=x.device)
+        blocks = x.split(max(1, 8 * self.chunk // self.variables))
+        logits = [self((rows[:, None] - flips).abs_().flatten(0, 1)) for rows in blocks]
+        return torch.cat(logits).view(*x.shape, self.classes)
 
 
 @contextmanager

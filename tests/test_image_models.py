@@ -8,7 +8,7 @@ from torch.testing import assert_close
 import pcbench
 from pcbench.circuits.image_layouts import convolutional_layout, random_image_layout
 from pcbench.circuits.layered import LayeredCircuit
-from pcbench.circuits.log_layers import log_dropout
+from pcbench.circuits.products import log_dropout
 from pcbench.circuits.region_graph import StructureError
 from pcbench.circuits.windows import HALVING, Window, overlapping_windows
 from tests.circuits import random_convolutional, reference_layered, with_missing

@@ -28,7 +28,8 @@ class _Best:
         """Score one candidate for each of some distinct rows."""
         scores = self.model.log_prob(points)
         better = scores < self.scores[row]
-        self.points[row[better]], self.scores[row[better]] = points[better], scores[better]
+        self.points[row] = points.where(better[:, None], self.points[row])
+        self.scores[row] = scores.where(better, self.scores[row])
         return scores
 
 
@@ -93,13 +94,14 @@ def _bound_part(
         bound[small] = best.offer(row[small], greedy(best.model, centre[small], 1, allowed=allowed))
     if not small.all():
         arguments = (values[~small] for values in (row, centre, free, budget, relaxed))
-        bound[~small], relaxed[~small] = _frank_wolfe(best, steps, *arguments)
+        bound[~small], relaxed[~small] = _frank_wolfe(best, steps, h, *arguments)
     return bound, relaxed
 
 
 def _frank_wolfe(
     best: _Best,
     steps: int,
+    h: int,
     row: Tensor,
     centre: Tensor,
     free: Tensor,
@@ -119,22 +121,23 @@ def _frank_wolfe(
         offset = value - (slope * here).sum(1)
         mean_slope[active] = mean_slope[active].lerp(slope, 2 / (step + 2))
         mean_offset[active] = mean_offset[active].lerp(offset, 2 / (step + 2))
-        least, vertex = _minimise_linear(slope, budget[active])
-        averaged = mean_offset[active] + _minimise_linear(mean_slope[active], budget[active])[0]
+        least, vertex = _minimise_linear(slope, budget[active], h)
+        averaged = mean_offset[active] + _minimise_linear(mean_slope[active], budget[active], h)[0]
         bound[active] = torch.stack([bound[active], offset + least, averaged]).amax(0)
         # Go to the lowest point of the parabola through here, the slope and the vertex.
         descent = value - (offset + least)
         curvature = best.offer(row[active], origin + way * vertex) - value + descent
         share = (descent / (2 * curvature).clamp_min(1e-12)).clamp(0, 1)
         flips[active] = here.lerp(vertex, share[:, None])
-        active = active[bound[active] < best.scores[row[active]] - CLOSED_GAP]
+        if active.is_cpu:  # an accelerator would have to stop and tell us which rows are done
+            active = active[bound[active] < best.scores[row[active]] - CLOSED_GAP]
         if not len(active):
             break
     return bound, flips
 
 
-def _minimise_linear(slope: Tensor, budget: Tensor) -> tuple[Tensor, Tensor]:
-    """The least slope · z over bit vectors z with at most `budget` ones, and that z."""
-    steepest, bits = slope.topk(int(budget.max()), largest=False)
+def _minimise_linear(slope: Tensor, budget: Tensor, h: int) -> tuple[Tensor, Tensor]:
+    """The least slope · z over bit vectors z with at most `budget` ≤ h ones, and that z."""
+    steepest, bits = slope.topk(min(h, slope.shape[1]), largest=False)
     taken = (steepest < 0) & (torch.arange(bits.shape[1], device=bits.device) < budget[:, None])
     return (steepest * taken).sum(1), torch.zeros_like(slope).scatter_(1, bits, taken.to(slope))

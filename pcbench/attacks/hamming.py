@@ -8,46 +8,62 @@ from torch import Tensor
 
 from pcbench.circuits.circuit import Circuit
 from pcbench.circuits.cutset import CutsetNetwork
-from pcbench.model import frozen
+from pcbench.density import Density
+from pcbench.model import Model, frozen
 
 ROWS_PER_DRAW = 64
 
 
+@torch.no_grad()
 def greedy(
-    model: Circuit, x: Tensor, h: int, y: Tensor | None = None, allowed: Tensor | None = None
+    model: Density, x: Tensor, h: int, y: Tensor | None = None, allowed: Tensor | None = None
 ) -> Tensor:
     """Up to h times, flip the allowed bit that lowers `model.log_prob(x, y)` most, if any does."""
-    with frozen(model):
-        return _descend(lambda rows: model.flip_log_ratios(rows, y), x, h, allowed)
+
+    def search(rows: slice) -> Tensor:
+        walk = model.flip_walk(x[rows], None if y is None else y[rows])
+        for _ in range(min(h, x.shape[1])):
+            changes = walk.log_ratios()
+            if allowed is not None:
+                changes = changes.masked_fill(~allowed[rows], 0)
+            change, bit = changes.min(1, keepdim=True)
+            walk.flip(bit, change < 0)
+        return walk.x
+
+    with frozen(model), model.vetted(x):
+        return by_chunk(model, x, search)
 
 
 def exact(model: Circuit, x: Tensor, h: int, y: Tensor | None = None) -> Tensor:
     """The true worst points of a cutset network, which has no classes."""
     assert isinstance(model, CutsetNetwork)
-    with frozen(model):
+    with frozen(model), model.vetted(x):
         return model.worst_points(x, h)
 
 
+@torch.no_grad()
 def greedy_on_evidence(model: Circuit, x: Tensor, h: int, query: Tensor) -> Tensor:
     """Lower log p(query bits | the others) = log p(all) − log p(the others), flipping those."""
 
-    def changes(rows: Tensor) -> Tensor:
-        evidence = rows.masked_fill(query, torch.nan)
-        return model.flip_log_ratios(rows) - model.flip_log_ratios(evidence)
+    def search(rows: slice) -> Tensor:
+        whole = model.flip_walk(x[rows], None)
+        evidence = model.flip_walk(x[rows].masked_fill(query, torch.nan), None)
+        for _ in range(min(h, x.shape[1])):
+            changes = (whole.log_ratios() - evidence.log_ratios()).masked_fill(query, 0)
+            change, bit = changes.min(1, keepdim=True)
+            for walk in (whole, evidence):
+                walk.flip(bit, change < 0)
+        return whole.x
 
-    with frozen(model):
-        return _descend(changes, x, h, ~query)
+    with frozen(model), model.vetted(x, x[:1].masked_fill(query, torch.nan)):
+        return by_chunk(model, x, search)
 
 
-def _descend(
-    changes: Callable[[Tensor], Tensor], x: Tensor, h: int, allowed: Tensor | None
-) -> Tensor:
-    found = x.detach().clone()
-    for _ in range(min(h, x.shape[1])):
-        options = changes(found) if allowed is None else changes(found).masked_fill(~allowed, 0)
-        change, bit = options.min(1, keepdim=True)
-        value = found.gather(1, bit)
-        found.scatter_(1, bit, torch.where(change < 0, 1 - value, value))
+def by_chunk(model: Model, x: Tensor, search: Callable[[slice], Tensor]) -> Tensor:
+    found = torch.empty_like(x)
+    for start in range(0, len(x), model.chunk):
+        rows = slice(start, start + model.chunk)
+        found[rows] = search(rows)
     return found
 
 
@@ -62,14 +78,14 @@ def worst_random_neighbour(
     if h == 0:
         return x.clone()
     found = []
-    with frozen(model):
+    with frozen(model), model.vetted(x):
         for rows in x.split(ROWS_PER_DRAW):
             flips = random_flips(len(rows) * neighbours, x.shape[1], h, generator)
             flips = flips.to(x.device).unflatten(0, (len(rows), neighbours))
             centres = rows[:, None]
             candidates = torch.cat([centres, torch.where(flips, 1 - centres, centres)], 1)
             scores = model.log_prob(candidates.flatten(0, 1)).view(candidates.shape[:2])
-            found.append(candidates[torch.arange(len(rows)), scores.argmin(1)])
+            found.append(candidates[torch.arange(len(rows), device=x.device), scores.argmin(1)])
     return torch.cat(found)
 
 

@@ -84,9 +84,9 @@ def _starts(best: _Best) -> _Tracks:
     distances = anchors.distances(x[:, 0], y[:, 0], threat.norm)
     # The nearest of every class come first, since the nearest overall are often of one class.
     first = torch.zeros_like(distances, dtype=torch.bool)
-    for predicted in anchors.predicted.unique():
+    for predicted in range(best.oracle.classes):
         own = distances.masked_fill(anchors.predicted != predicted, torch.inf)
-        first.scatter_(1, own.argmin(1, keepdim=True), True)
+        first |= own == own.amin(1, keepdim=True)
     ranks = torch.where(first, distances / 3, distances)
     nearest = ranks.topk(min(ANCHORS, len(anchors.rows)), largest=False).indices
     usable = distances.gather(1, nearest).isfinite()

@@ -64,7 +64,7 @@ def rows_to_attack(
 
 def run_verified(attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat) -> Verified:
     """Attack one batch of correctly classified rows; then clip, re-classify and measure."""
-    with frozen(model):
+    with frozen(model), model.vetted(x, threat.anchors.rows):
         oracle = Oracle(model)
         start = time.perf_counter()
         candidates = attack.search(oracle, x, y, threat).to(x).detach()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pcbench.attacks.certificate import certify
-from pcbench.circuits.circuit import ACCELERATOR_CHUNK, Circuit
+from pcbench.circuits.circuit import Circuit
 from pcbench.circuits.cutset import CutsetNetwork
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.model import Model, Rows
@@ -33,13 +33,22 @@ def worst_case(model: Model, x: Rows, h: int, steps: int, branchings: int) -> Wo
     device = torch.device("cpu") if rows.is_mps else rows.device  # MPS has no float64
     with torch.inference_mode(False):
         precise = deepcopy(model).to(device).double().eval().requires_grad_(False)
-    centres = rows.to(device).double()
-    if isinstance(precise, CutsetNetwork):
-        points = precise.worst_points(centres, h)
-        found = bound = precise.log_prob(points)
-    else:
-        assert isinstance(precise, LatentCircuit)
-        chunks = centres.split(precise.cpu_chunk if centres.is_cpu else ACCELERATOR_CHUNK)
-        results = [certify(precise, chunk, h, steps, branchings) for chunk in chunks]
-        points, found, bound = map(torch.cat, zip(*results, strict=True))
-    return WorstCase(points.to(rows), found, bound)
+    centres = rows.to(device)
+    worst = WorstCase(torch.empty_like(rows), *centres.new_empty(2, len(rows), dtype=torch.float64))
+    with precise.vetted(centres):
+        for part in range(0, len(rows), precise.chunk):
+            at = slice(part, part + precise.chunk)
+            results = _bounded(precise, centres[at].double(), h, steps, branchings)
+            worst.x[at], worst.found[at], worst.bound[at] = results
+    return worst
+
+
+def _bounded(
+    model: Circuit, x: Tensor, h: int, steps: int, branchings: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    if isinstance(model, CutsetNetwork):
+        points = model.worst_points(x, h)
+        found = model.log_prob(points)
+        return points, found, found
+    assert isinstance(model, LatentCircuit)
+    return certify(model, x, h, steps, branchings)

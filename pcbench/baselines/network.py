@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from pcbench.model import Model, Rows
-
-CHUNK = 256  # rows in a pass, so that memory does not grow with the test split
+from pcbench.precision import full_precision
 
 L = TypeVar("L", nn.Linear, nn.Conv2d)
 
@@ -15,15 +14,16 @@ L = TypeVar("L", nn.Linear, nn.Conv2d)
 class Network(Model):
     """A stack of layers from flat rows to logits."""
 
+    cpu_chunk = 256
+
     def __init__(self, variables: int, classes: int) -> None:
         super().__init__(variables, classes)
         self.layers = nn.Sequential()
 
     def forward(self, x: Rows) -> Tensor:
         rows = self.as_rows(x)
-        if rows.isnan().any():
-            raise ValueError("A neural network cannot handle missing values (NaN); a circuit can.")
-        return torch.cat([self.layers(chunk) for chunk in rows.split(CHUNK)])
+        with full_precision(rows.device):
+            return torch.cat([self.layers(chunk) for chunk in rows.split(self.chunk)])
 
 
 def glorot(layer: L) -> L:

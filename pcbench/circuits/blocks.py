@@ -5,7 +5,11 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-ELEMENTS_PER_THREAD = 2**17
+ELEMENTS_PER_THREAD = 2**18
+
+# glibc hands memory back to the system, and faults it in again, on every pass unless it has once
+# seen a larger block freed (mallopt(3), "dynamic mmap threshold"). That halves our speed.
+torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def region_blocks(elements_per_region: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:

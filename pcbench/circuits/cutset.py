@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from pcbench.circuits.chow_liu import ROOT, Path, depths
-from pcbench.circuits.circuit import Circuit, choose, log_sum_exp
+from pcbench.circuits.circuit import Circuit, choose
 from pcbench.circuits.region_graph import StructureError
 from pcbench.circuits.sums import SumWeights
 from pcbench.circuits.trees import Combine, FlipCosts, Trees
+from pcbench.density import log_sum_exp
 from pcbench.model import Rows
 
 OWN, PARENT = 1, 2  # the bits of a table entry's index that hold these two values
@@ -103,7 +104,7 @@ class CutsetNetwork(Circuit):
     def worst_points(self, x: Rows, h: int) -> Tensor:
         """For each row, the least likely point within h flips, exactly."""
         rows = self.as_rows(x)
-        if h < 0 or rows.isnan().any():
+        if h < 0 or self.may_miss_values(rows):
             raise ValueError("The exact search needs complete rows, and h of at least 0.")
         budget = min(h, self.variables)
         return self._chunked(lambda chunk, _: self._worst_points(chunk, budget), rows, None)
@@ -113,29 +114,33 @@ class CutsetNetwork(Circuit):
             return x
         budgets = h - self._mismatches(x).long()  # what is left after flipping a leaf's path
         scores = torch.full_like(budgets, torch.inf, dtype=x.dtype)
-        for budget in range(max(0, int(budgets.min())), h + 1):
-            for row, leaf in self._pairs(budgets == budget):
-                moved = self._on_path(x[row], leaf)
-                if budget > 1:
-                    scores[row, leaf] = self._flip_costs(moved, leaf).least_within(budget)
-                    continue
-                entries = self._entries(moved, leaf)
-                score = self._factors(entries).sum(1)
-                if budget == 1:
-                    score += self._flips_within_leaf(entries, leaf).amin(1).clamp_max(0)
-                scores[row, leaf] = score
+        for budget in range(max(0, h - self.path_branches.shape[1]), h + 1):
+            wanted = budgets == budget
+            for row, leaf in self._pairs(wanted):
+                score = self._least_in_leaf(self._on_path(x[row], leaf), leaf, budget)
+                scores[row, leaf] = score.where(wanted[row, leaf], scores[row, leaf])
         leaf = (scores + self._log_path_weights()).argmin(1)
         moved = self._on_path(x, leaf)
-        flips = self._flip_costs(moved, leaf).worst_flips(budgets.gather(1, leaf[:, None])[:, 0])
+        left = budgets.gather(1, leaf[:, None])[:, 0]
+        flips = self._flip_costs(moved, leaf).worst_flips(left, h)
         return self._on_path(torch.where(self._by_variable(flips, leaf), 1 - x, x), leaf)
 
+    def _least_in_leaf(self, x: Tensor, leaf: Tensor, budget: int) -> Tensor:
+        if budget > 1:
+            return self._flip_costs(x, leaf).least_within(budget)
+        entries = self._entries(x, leaf)
+        score = self._factors(entries).sum(1)
+        if budget == 1:
+            score += self._flips_within_leaf(entries, leaf).amin(1).clamp_max(0)
+        return score
+
     def _log_joint(self, x: Tensor) -> Tensor:
-        if x.isnan().any():
+        if self.may_miss_values(x):
             return log_sum_exp(self._leaf_scores(x, torch.logaddexp), 1)[:, None]
         return self._complete_log_prob(x, self._mismatches(x).argmin(1))[:, None]
 
     def _flip_log_ratios(self, x: Tensor, y: Tensor | None) -> Tensor:
-        if x.isnan().any():
+        if self.may_miss_values(x):
             zero, one = self._leave_one_out(x).unbind(2)
             return ((one - zero) * (1 - 2 * x)).masked_fill(x.isnan(), 0)
         mismatches = self._mismatches(x)
@@ -146,7 +151,8 @@ class CutsetNetwork(Circuit):
         for row, other in self._pairs(mismatches == 1):
             moved = self._on_path(x[row], other)
             bit = (moved - x[row]).abs().argmax(1)
-            ratios[row, bit] = self._complete_log_prob(moved, other) - clean[row]
+            ratio = self._complete_log_prob(moved, other) - clean[row]
+            ratios.index_put_((row, bit), ratio * (mismatches[row, other] == 1), accumulate=True)
         return ratios
 
     def _means(self, x: Tensor, y: Tensor | None) -> Tensor:
@@ -168,7 +174,7 @@ class CutsetNetwork(Circuit):
             sign = self.path_sign[leaf]
             missed = sign * (2 * x[row] - 1) < 0
             off_path = torch.stack([sign > 0, sign < 0], 2)
-            missed_elsewhere = missed.any(1, keepdim=True) & ~missed
+            missed_elsewhere = missed.sum(1, keepdim=True) > missed
             terms = terms.masked_fill(off_path | missed_elsewhere[..., None], -torch.inf)
             # A log-sum-exp of each row's pairs, and of what earlier blocks gave.
             peak = total.scatter_reduce(0, row[:, None, None].expand_as(terms), terms, "amax")
@@ -182,7 +188,7 @@ class CutsetNetwork(Circuit):
         scores = torch.full_like(reachable, -torch.inf, dtype=x.dtype)
         for row, leaf in self._pairs(reachable):
             scores[row, leaf] = self._trees(x[row], leaf).log_total(combine)
-        return scores + self._log_path_weights()
+        return scores.masked_fill(~reachable, -torch.inf) + self._log_path_weights()
 
     def _assign(
         self, x: Tensor, leaf: Tensor, combine: Combine, pick: Callable[[Tensor], Tensor]
@@ -202,7 +208,7 @@ class CutsetNetwork(Circuit):
 
     def _flip_costs(self, x: Tensor, leaf: Tensor) -> FlipCosts:
         entries = self._entries(x, leaf).gather(1, self.order[leaf]).T.contiguous()
-        flips = torch.tensor([[0, OWN], [PARENT, PARENT | OWN]], device=x.device)
+        flips = torch.arange(4, device=x.device).view(2, 2)  # by PARENT, then by OWN
         costs = self._factors(entries[:, None, None] ^ flips[..., None])
         return FlipCosts(self.parent_node[leaf].T.contiguous(), costs)
 
@@ -248,8 +254,17 @@ class CutsetNetwork(Circuit):
         return functional.pad(self.branches().log().flatten(), (0, 1))[self.path_branches].sum(1)
 
     def _pairs(self, wanted: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """The rows and leaves where `wanted` holds, in blocks of bounded size."""
-        for block in wanted.nonzero().split(max(1, BLOCK_ELEMENTS // self.variables)):
+        """The rows and leaves where `wanted` holds, in blocks of bounded size.
+
+        An accelerator gets all pairs, since it would have to stop and tell us which are wanted.
+        So the caller must mask the results.
+        """
+        if wanted.is_cpu:
+            pairs, elements = wanted.nonzero(), BLOCK_ELEMENTS
+        else:
+            axes = (torch.arange(size, device=wanted.device) for size in wanted.shape)
+            pairs, elements = torch.cartesian_prod(*axes), 16 * BLOCK_ELEMENTS
+        for block in pairs.split(max(1, elements // self.variables)):
             if len(block):
                 yield block[:, 0], block[:, 1]
 

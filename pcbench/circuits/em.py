@@ -44,13 +44,14 @@ class ExpectationMaximisation(torch.optim.Optimizer):
         if closure is None:
             raise ValueError("EM needs a closure that computes the loss and calls backward.")
         with ExitStack() as stack, torch.enable_grad():
-            counted = {layer: stack.enter_context(layer.counting()) for layer in self.layers}
+            for layer in self.layers:
+                stack.enter_context(layer.pinned(layer.counters()))
             loss = closure()
-        for layer, terms in counted.items():
-            self._accumulate(layer, terms)
-        self._batches += 1
-        if self._batches == self.batches_per_update:
-            self._update()
+            for layer in self.layers:
+                self._accumulate(layer, layer.terms())
+            self._batches += 1
+            if self._batches == self.batches_per_update:
+                self._update()
         return loss
 
     def state_dict(self) -> dict[str, Any]:
@@ -69,7 +70,7 @@ class ExpectationMaximisation(torch.optim.Optimizer):
         if layer not in self._gradients:
             self._gradients[layer] = tuple(map(torch.zeros_like, terms))
         for total, term in zip(self._gradients[layer], terms, strict=True):
-            if term.grad is None:
+            if not layer.training or term.grad is None:
                 raise RuntimeError("EM got no counts. The model must be in training mode.")
             total.sub_(term.grad, alpha=self.batch_size)
 

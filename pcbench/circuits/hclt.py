@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from pcbench.circuits.chow_liu import ROOT, depths
-from pcbench.circuits.circuit import choose, log_sum_exp
+from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.circuits.leaves import BernoulliLeaves
 from pcbench.circuits.region_graph import RegionGraph
-from pcbench.circuits.sums import Scaled, SumWeights
+from pcbench.circuits.sums import Scaled, SumWeights, mix
+from pcbench.density import log_sum_exp
 
 
 class HiddenChowLiuTree(LatentCircuit):
@@ -27,6 +28,8 @@ class HiddenChowLiuTree(LatentCircuit):
         super().__init__(len(parents), classes=1)
         self.parents = list(parents)
         self.states = states
+        # Its levels are many and small, so it takes as many rows as the cache allows.
+        self.cpu_chunk = 128 * min(8, max(1, 2**13 // (self.variables * states)))
         depth = depths(parents)
         order: list[int] = np.argsort(depth, kind="stable").tolist()
         self.graph = _region_graph(self.parents, order)
@@ -69,8 +72,7 @@ class HiddenChowLiuTree(LatentCircuit):
         """By level, from the root down: log p(bits at and below a node | its state)."""
         levels = list(leaf_log_values.split(self.level_sizes))
         for above, (weights, parents) in reversed(list(enumerate(self._links()))):
-            below = Scaled.from_log(levels[above + 1])
-            messages = Scaled(torch.bmm(weights, below.values), below.log_scale).log()
+            messages = mix(weights, Scaled.from_log(levels[above + 1])).log()
             levels[above] = levels[above].index_add(0, parents, messages)
         return levels
 

@@ -5,9 +5,11 @@ from abc import abstractmethod
 import torch
 from torch import Tensor
 
-from pcbench.circuits.circuit import Circuit, choose, observe
+from pcbench.circuits.circuit import Circuit, choose
 from pcbench.circuits.leaves import BernoulliLeaves, Leaves
+from pcbench.density import FlipWalk, observe
 from pcbench.model import frozen
+from pcbench.precision import full_precision
 
 
 class LatentCircuit(Circuit):
@@ -33,21 +35,29 @@ class LatentCircuit(Circuit):
     def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """log p(x) and its gradient, for bits relaxed to real values: (n,), (n, variables)."""
         assert isinstance(self.leaves, BernoulliLeaves)
-        log_prob, flows = self._flows(x, None)
-        return log_prob, self.leaves.gradient(flows)
+        with full_precision(x.device):
+            log_prob, flows = self._flows(x, None)
+            return log_prob, self.leaves.gradient(flows)
+
+    def flip_walk(self, x: Tensor, y: Tensor | None) -> FlipWalk:
+        return _LeafWalk(self, x, y)
+
+    def _leaf_log_values(self, x: Tensor) -> Tensor:
+        log_values: Tensor = self.leaves(x, self.may_miss_values(x))
+        return log_values
 
     def _log_joint(self, x: Tensor) -> Tensor:
-        return self.upward(self.leaves(x))
+        return self.upward(self._leaf_log_values(x))
 
     def _flip_log_ratios(self, x: Tensor, y: Tensor | None) -> Tensor:
         assert isinstance(self.leaves, BernoulliLeaves)
-        return self.leaves.flip_ratios(x, self._flows(x, y)[1]).log()
+        return self.leaves.flip_log_ratios(x, self._flows(x, y)[1])
 
     def _means(self, x: Tensor, y: Tensor | None) -> Tensor:
-        return self.leaves.weigh(self.leaves.means().mT[:, :, None], self._flows(x, y)[1])[0]
+        return self.leaves.weigh(self.leaves.means(), self._flows(x, y)[1])[0]
 
     def _draw(self, x: Tensor, y: Tensor | None, generator: torch.Generator | None) -> Tensor:
-        log_values = self.leaves(x)
+        log_values = self._leaf_log_values(x)
         if y is None:
             y = choose(self.upward(log_values).softmax(1), generator)
         region, unit = self.draw_leaves(log_values, y, generator)
@@ -56,9 +66,40 @@ class LatentCircuit(Circuit):
         return x.new_empty(len(x), self.variables + 1).scatter_(1, slots, drawn)[:, :-1]
 
     def _flows(self, x: Tensor, y: Tensor | None) -> tuple[Tensor, Tensor]:
-        """`log_prob`, and its derivative by each leaf unit's log value: (regions, units, n)."""
-        with frozen(self), torch.inference_mode(False), torch.enable_grad():
-            log_values = self.leaves(x.detach()).requires_grad_()
-            # Autograd refuses to save labels that were made in inference mode.
-            log_prob = observe(self.upward(log_values), None if y is None else y.clone())
-            return log_prob.detach(), torch.autograd.grad(log_prob.sum(), log_values)[0]
+        with frozen(self):
+            return self.flows_from(self._leaf_log_values(x.detach()), y)
+
+    def flows_from(self, leaf_log_values: Tensor, y: Tensor | None) -> tuple[Tensor, Tensor]:
+        """`log_prob` of a frozen circuit, and its derivative by each leaf unit's log value."""
+        with torch.inference_mode(False), torch.enable_grad():
+            # Autograd refuses tensors that were made in inference mode.
+            start = leaf_log_values.clone() if leaf_log_values.is_inference() else leaf_log_values
+            start = start.detach().requires_grad_()
+            log_prob = observe(self.upward(start), None if y is None else y.clone())
+            return log_prob.detach(), torch.autograd.grad(log_prob.sum(), start)[0]
+
+
+class _LeafWalk(FlipWalk):
+    """A flip changes only the leaves that hold its bit, so the others are not computed again."""
+
+    model: LatentCircuit
+
+    def __init__(self, model: LatentCircuit, x: Tensor, y: Tensor | None) -> None:
+        super().__init__(model, x, y)
+        assert isinstance(model.leaves, BernoulliLeaves)
+        self.leaves = model.leaves
+        self.pending: list[tuple[Tensor, Tensor]] = []
+        with full_precision(x.device):
+            self.log_values = model._leaf_log_values(self.x)
+
+    def log_ratios(self) -> Tensor:
+        while self.pending:
+            self.leaves.shift(self.log_values, *self.pending.pop())
+        with full_precision(self.x.device):
+            flows = self.model.flows_from(self.log_values, self.y)[1]
+            return self.leaves.flip_log_ratios(self.x, flows)
+
+    def flip(self, bit: Tensor, wanted: Tensor) -> None:
+        change = torch.where(wanted, 1 - 2 * self.x.gather(1, bit), 0)
+        self.pending.append((bit[:, 0], change[:, 0]))  # a search's last flip needs no update
+        super().flip(bit, wanted)

@@ -19,7 +19,7 @@ class Layer(nn.Module, ABC):
 
     def __init__(self) -> None:
         super().__init__()
-        self._counted: Terms | None = None
+        self._pinned: Terms | None = None
         self._cache: dict[str, tuple[object, Terms]] = {}
 
     @abstractmethod
@@ -34,7 +34,7 @@ class Layer(nn.Module, ABC):
         """Move each distribution's mean parameters by its `step` towards the M-step's."""
 
     def terms(self) -> Terms:
-        return self._counted if self.training and self._counted else self.reuse(self.derive_terms)
+        return self._pinned if self.training and self._pinned else self.reuse(self.derive_terms)
 
     def reuse(self, derive: Callable[[], Terms]) -> Terms:
         """`derive()`, cached in eval mode until a parameter changes, unless gradients need it."""
@@ -55,12 +55,15 @@ class Layer(nn.Module, ABC):
         return super().train(mode)
 
     @contextmanager
-    def counting(self) -> Iterator[Terms]:
-        """While open, backward passes in training mode end in the yielded terms' `.grad`."""
-        with torch.no_grad():
-            terms = self.derive_terms()
-        self._counted = tuple(term.detach().requires_grad_() for term in terms)
+    def pinned(self, terms: Terms) -> Iterator[Terms]:
+        """While open, passes in training mode use these terms."""
+        outer, self._pinned = self._pinned, terms
         try:
-            yield self._counted
+            yield terms
         finally:
-            self._counted = None
+            self._pinned = outer
+
+    @torch.no_grad()
+    def counters(self) -> Terms:
+        """The terms, cut off from the parameters: once pinned, gradients end in their `.grad`."""
+        return tuple(term.detach().requires_grad_() for term in self.derive_terms())

@@ -1,6 +1,6 @@
 """Circuits of alternating product and sum layers, such as convolutional SPNs."""
 
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import torch
 from torch import Tensor, nn
@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
-from pcbench.circuits.log_layers import NO_REGION, Products, log_dropout, log_mix
+from pcbench.circuits.products import NO_REGION, Products
 from pcbench.circuits.region_graph import StructureError, stacked_graph
-from pcbench.circuits.sums import SumWeights
+from pcbench.circuits.sums import Scaled, SumWeights, mix
+from pcbench.density import log_sum_exp
 
 # In nats, for each class on every classes-th unit below the roots. Without it the classes share
 # those units, and generative training classifies several points worse.
@@ -105,21 +106,19 @@ class LayeredCircuit(LatentCircuit):
             self.log_class_prior.copy_((counts / counts.sum()).log())
 
     def upward(self, leaf_log_values: Tensor) -> Tensor:
-        log_values = leaf_log_values
-        for products, weights in zip(self.products, self.sums, strict=True):
-            log_values = log_mix(weights(), products(log_values))
-        inputs = self._root_inputs(log_values)
-        if self.training and self.dropout:
-            inputs = log_dropout(inputs, self.dropout)
-        return log_mix(self.roots(), inputs).flatten(0, 1).T + self.log_class_prior.log_softmax(0)
+        top = self._products(leaf_log_values)[-1]
+        if self.root_groups > 1:
+            log_roots = mix(self.roots(), top).log()[:, 0]
+        else:
+            by_region = self.roots()[0].unflatten(1, (len(top.values), -1)).transpose(0, 1)
+            log_roots = log_sum_exp(mix(by_region, top).log(), 0)
+        return log_roots.T + self.log_class_prior.log_softmax(0)
 
     def draw_leaves(
         self, leaf_log_values: Tensor, y: Tensor, generator: torch.Generator | None
     ) -> tuple[Tensor, Tensor]:
-        outputs, inputs = [leaf_log_values], []
-        for products, weights in zip(self.products, self.sums, strict=True):
-            inputs.append(products(outputs[-1]))
-            outputs.append(log_mix(weights(), inputs[-1]))
+        *inputs, top = (products.log() for products in self._products(leaf_log_values))
+        units = [leaf_log_values.shape[1], *(weights().shape[1] for weights in self.sums)]
 
         def pick(weights: Tensor, log_values: Tensor, region: Tensor, unit: Tensor) -> Tensor:
             own = log_values.permute(2, 0, 1)[
@@ -128,21 +127,26 @@ class LayeredCircuit(LatentCircuit):
             log_weights = weights.expand(len(log_values), -1, -1)[region, unit].log()
             return choose((log_weights + own).softmax(2), generator)
 
-        roots, root_inputs = self.roots(), self._root_inputs(outputs[-1])
+        roots = self.roots()
+        root_inputs = top.flatten(0, 1).unflatten(0, (self.root_groups, -1))
         group, root = y[:, None] // roots.shape[1], y[:, None] % roots.shape[1]
         product = group * roots.shape[2] + pick(roots, root_inputs, group, root)
-        top_units = self.top.units(outputs[-1].shape[1])
-        reached = self.top.factors(product // top_units, product % top_units, outputs[-1].shape[1])
-        below = zip(self.products, self.sums, inputs, outputs[:-1], strict=True)
-        for products, weights, log_values, children in reversed(list(below)):
+        reached = self.top.factors(product // top.shape[1], product % top.shape[1], units[-1])
+        below = zip(self.products, self.sums, inputs, units[:-1], strict=True)
+        for products, weights, log_values, units_below in reversed(list(below)):
             region, unit = _without_padding(*reached)
             unit = pick(weights(), log_values, region, unit)
-            reached = products.factors(region, unit, children.shape[1])
+            reached = products.factors(region, unit, units_below)
         return _without_padding(*reached)
 
-    def _root_inputs(self, log_values: Tensor) -> Tensor:
-        products: Tensor = self.top(log_values)
-        return torch.unflatten(products.flatten(0, 1), 0, (self.root_groups, -1))
+    def _products(self, leaf_log_values: Tensor) -> list[Scaled]:
+        """Every layer of products, bottom up."""
+        first, *others = cast(list[Products], [*self.products, self.top])
+        layers = [Scaled.from_log(first.of_logs(leaf_log_values))]
+        for weights, products in zip(self.sums, others, strict=True):
+            dropout = self.dropout if self.training and products is self.top else 0.0
+            layers.append(products(mix(weights(), layers[-1]), dropout))
+        return layers
 
 
 def _without_padding(region: Tensor, unit: Tensor) -> tuple[Tensor, Tensor]:

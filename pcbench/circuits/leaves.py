@@ -10,10 +10,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
-from pcbench.circuits.blocks import region_blocks
 from pcbench.circuits.layer import Layer, Terms
 from pcbench.circuits.region_graph import Scope
+from pcbench.circuits.slots import slot_product, slot_sums
+from pcbench.density import LOG2_E
 
 LOGIT_LIMIT = 16.0  # keeps every probability above 1e-7, so every log-likelihood is finite
 # How far a Bernoulli unit starts from the marginals, towards a training row. More memorises the
@@ -50,31 +52,24 @@ class Leaves(Layer):
     def draw(self, region: Tensor, unit: Tensor, generator: torch.Generator | None) -> Tensor:
         """One sample from each of the given units: (*region.shape, width)."""
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, may_miss_values: bool) -> Tensor:
         """Log values (regions, units, n) of rows x (n, variables), NaN being marginalised."""
         slopes, offsets = self.terms()
-        missing = x.isnan()
-        if missing.any():
+        if may_miss_values:
+            missing = x.isnan()
             x = x.masked_fill(missing, 0)
-            constant = offsets @ self._gather([(~missing).to(x.dtype)])
+            constant = slot_product(offsets, [(~missing).to(x.dtype)], self.slots)
         else:
             constant = offsets.sum(2, keepdim=True)
-        return torch.baddbmm(constant, slopes, self._gather(self.statistics(x)))
+        return slot_product(slopes, self.statistics(x), self.slots).add_(constant)
 
     def weigh(self, values: Tensor, flows: Tensor) -> Tensor:
         """For each variable, the sum of flow × value over the units that hold it.
 
-        `values` is (regions, width, kinds, units) and `flows` (regions, units, n).
+        `values` is (regions, units, kinds × width) and `flows` (regions, units, n).
         Returns (kinds, n, variables).
         """
-        _, width, kinds, _ = values.shape
-        n = flows.shape[2]
-        total = flows.new_zeros(self.variables + 1, kinds * n)
-        blocks = region_blocks(width * kinds * n, self.slots, values.flatten(1, 2), flows)
-        for slots, block_values, block_flows in blocks:
-            weighted = torch.bmm(block_values, block_flows)
-            total.index_add_(0, slots.flatten(), weighted.view(slots.numel(), kinds * n))
-        return total[:-1].view(self.variables, kinds, n).permute(1, 2, 0)
+        return slot_sums(values, flows, self.slots, self.variables)
 
     def unit_flows(self, gradients: Terms) -> Tensor:
         return gradients[1] * self._used()
@@ -86,14 +81,6 @@ class Leaves(Layer):
     def _used(self) -> Tensor:
         return self.slots.lt(self.variables)[:, None]
 
-    def _gather(self, columns: Sequence[Tensor]) -> Tensor:
-        """Tensors (n, variables) to (regions, len(columns) × width, n)."""
-        table = functional.pad(torch.stack([column.T for column in columns]), (0, 0, 0, 1))
-        starts = torch.arange(len(columns), device=table.device) * (self.variables + 1)
-        index = (self.slots[:, None] + starts[:, None]).flatten(1)
-        gathered = table.flatten(0, 1).index_select(0, index.flatten())
-        return gathered.view(*index.shape, table.shape[2])
-
     def _random_rows(self, x: Tensor) -> Tensor:
         """For each unit, one random row's values on its scope: (regions, units, width)."""
         rows = torch.randint(len(x), (*self.shape[:2], 1))
@@ -102,9 +89,15 @@ class Leaves(Layer):
 
 
 class BernoulliLeaves(Leaves):
+    holders: Tensor  # (variables, most holders): a variable's places in the flattened slots, or −1
+
     def __init__(self, variables: int, scopes: Sequence[Scope], units: int) -> None:
         super().__init__(variables, scopes, units)
         self.logits = nn.Parameter(torch.randn(self.shape))
+        slots = self.slots.flatten()
+        places = slots.argsort().split(slots.bincount(minlength=variables + 1).tolist())
+        holders = pad_sequence(list(places[:-1]), batch_first=True, padding_value=-1)
+        self.register_buffer("holders", holders, persistent=False)
 
     def statistics(self, x: Tensor) -> Terms:
         return (x,)
@@ -117,7 +110,8 @@ class BernoulliLeaves(Leaves):
 
     def derive_terms(self) -> Terms:
         logits = self._limited_logits()
-        return logits, -functional.softplus(logits) * self._used()
+        # softplus is ten times slower, and within the limit this is as exact.
+        return logits, logits.neg().sigmoid_().log() * self._used()
 
     def means(self) -> Tensor:
         return self._limited_logits().sigmoid()
@@ -133,19 +127,29 @@ class BernoulliLeaves(Leaves):
             torch.where(step > 0, logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT), self.logits)
         )
 
-    def flip_ratios(self, x: Tensor, flows: Tensor) -> Tensor:
-        """p(x with bit i flipped) / p(x) as (n, variables); 1 where the bit is missing."""
+    def flip_log_ratios(self, x: Tensor, flows: Tensor) -> Tensor:
+        """log p(x with bit i flipped) − log p(x) as (n, variables); 0 where the bit is missing."""
         (odds,) = self.reuse(self._flip_odds)
-        switched_on, switched_off = self.weigh(odds, flows)
-        return torch.where(x == 1, switched_off, switched_on).masked_fill(x.isnan(), 1)
+        switched_on, switched_off = self.weigh(odds, flows).contiguous().unbind()
+        # Exact at 0 and 1, and several times faster than `where`.
+        return switched_on.lerp_(switched_off, x).log_().masked_fill_(x.isnan(), 0)
+
+    def shift(self, log_values: Tensor, variable: Tensor, change: Tensor) -> None:
+        """Update `log_values` in place, for a `change` in one `variable` of each row: (n,)."""
+        _, units, width = self.shape
+        slot = self.holders[variable].T.contiguous()[:, None]  # (holders, 1, n)
+        change, slot = change * (slot >= 0), slot.clamp_min(0)
+        unit = slot // width * units + torch.arange(units, device=slot.device)[:, None]
+        steps = self.terms()[0].take(unit * width + slot % width).mul_(change)
+        log_values.flatten(0, 1).scatter_add_(0, unit.flatten(0, 1), steps.flatten(0, 1))
 
     def gradient(self, flows: Tensor) -> Tensor:
         """The derivative of log p(x) by x, as (n, variables)."""
-        return self.weigh(self.terms()[0].mT[:, :, None], flows)[0]
+        return self.weigh(self.terms()[0], flows)[0]
 
     def _flip_odds(self) -> Terms:
-        logits = self._limited_logits().mT
-        return (torch.stack([logits, -logits], 2).exp(),)
+        logits = self.terms()[0]
+        return (torch.cat([logits, -logits], 2).mul_(LOG2_E).exp2_(),)
 
     def _limited_logits(self) -> Tensor:
         return self.logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT)

@@ -6,11 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pcbench.circuits.circuit import choose, log_sum_exp
+from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
 from pcbench.circuits.region_graph import binary_forest
 from pcbench.circuits.sums import Scaled, SumWeights, mix_products
+from pcbench.density import log_sum_exp
 
 
 class RatSpn(LatentCircuit):

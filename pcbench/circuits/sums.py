@@ -12,6 +12,7 @@ from torch.autograd.function import once_differentiable
 
 from pcbench.circuits.blocks import region_blocks
 from pcbench.circuits.layer import Layer, Terms
+from pcbench.density import LOG2_E
 
 # A sum always holds one input scaled to 1, so its value is at least this. What float32 drops
 # (below 1e-38) is then invisible, even after a flipped bit has multiplied it by 1e14.
@@ -27,7 +28,7 @@ class Scaled(NamedTuple):
     @classmethod
     def from_log(cls, log_values: Tensor) -> "Scaled":
         peak = log_values.detach().amax(1, keepdim=True)
-        return cls((log_values - peak).exp_(), peak)
+        return cls(_ShiftedExp.apply(log_values, peak), peak)
 
     def rescaled(self) -> "Scaled":
         peak = self.values.detach().amax(1, keepdim=True)
@@ -37,13 +38,37 @@ class Scaled(NamedTuple):
         return self.values.log() + self.log_scale
 
 
+class _ShiftedExp(torch.autograd.Function):
+    """exp(log_values − peak), with one temporary and a one-pass gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, log_values: Tensor, peak: Tensor) -> Tensor:
+        values = (log_values - peak).mul_(LOG2_E).exp2_()
+        ctx.save_for_backward(values)
+        return values
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return gradient * ctx.saved_tensors[0], None
+
+
+def mix(weights: Tensor, inputs: Scaled) -> Scaled:
+    """`weights` is (regions, outputs, units), or (1, …) if all regions share them."""
+    shaped = weights.expand(len(inputs.values), -1, -1)
+    return Scaled(torch.bmm(shaped, inputs.values), inputs.log_scale)
+
+
 def mix_products(weights: Tensor, children: Scaled) -> Scaled:
     """Pair the first half of the regions with the second, and mix all products of their units.
 
     `weights` is (regions / 2, outputs, units²).
     """
     left_scale, right_scale = children.log_scale.chunk(2)
-    values: Tensor = _MixProducts.apply(weights, children.values)
+    left, right = children.values.chunk(2)
+    if weights.shape[1] == 1:  # a root: summing over one side first leaves little to multiply
+        values = (torch.bmm(weights.view(len(left), -1, left.shape[1]), right) * left).sum(1, True)
+    else:
+        values = _MixProducts.apply(weights, children.values)
     return Scaled(values, left_scale + right_scale)
 
 
@@ -104,11 +129,10 @@ class SumWeights(Layer):
         return (self.logits.softmax(-1) + WEIGHT_FLOOR,)
 
     def unit_flows(self, gradients: Terms) -> Tensor:
-        return (self.derive_terms()[0] * gradients[0]).sum(-1, keepdim=True)
+        return (self.forward() * gradients[0]).sum(-1, keepdim=True)
 
     def maximise(self, gradients: Terms, step: Tensor, pseudocount: float) -> None:
-        (weights,) = self.derive_terms()
+        weights = self.forward()
         counts = weights * gradients[0] + pseudocount / weights.shape[-1]
-        target = counts / counts.sum(-1, keepdim=True)
-        moved = torch.where(step > 0, weights.lerp(target, step), weights)
-        self.logits.copy_(moved.clamp_min(WEIGHT_FLOOR).log())
+        target = counts.div_(counts.sum(-1, keepdim=True)).nan_to_num_()  # no counts, no step
+        torch.log(weights.lerp(target, step).clamp_min_(WEIGHT_FLOOR), out=self.logits)

@@ -74,10 +74,10 @@ class FlipCosts:
         """The least log-probability with at most `budget` flips."""
         return self._cheapest(budget, None)[-1, 0, budget]
 
-    def worst_flips(self, budgets: Tensor) -> Tensor:
+    def worst_flips(self, budgets: Tensor, largest: int) -> Tensor:
         """Which nodes to flip to reach `least_within`, each tree with its own budget."""
         choices: list[tuple[Tensor, Tensor]] = []
-        self._cheapest(int(budgets.max()), choices)
+        self._cheapest(largest, choices)
         flipped = self.parents.new_zeros(len(self.parents) + 1, len(budgets))
         left = budgets.expand_as(flipped).clone()  # what each node has yet to hand to children
         for node, (parent, (share, flip)) in enumerate(

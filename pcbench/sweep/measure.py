@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from pcbench.attacks.norm_bounded import stratified_sample
-from pcbench.circuits.circuit import Circuit, observe
+from pcbench.circuits.circuit import Circuit
 from pcbench.data.dataset import Dataset, Split
+from pcbench.density import observe
 from pcbench.errors import NumericalError
 from pcbench.model import Model, Rows
 

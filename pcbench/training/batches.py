@@ -1,4 +1,4 @@
-"""Mini-batches sliced from tensors in memory."""
+"""Mini-batches sliced from tensors in memory; an accelerator gets the whole split once a pass."""
 
 from collections.abc import Iterator
 from math import ceil
@@ -18,6 +18,7 @@ class Batches:
         self.x = torch.from_numpy(split.x)
         self.y = None if split.y is None else torch.from_numpy(split.y)
         self.size = size
+        self.device = torch.device("cpu")
         self.generator = None if seed is None else torch.Generator().manual_seed(seed)
 
     def state_dict(self) -> dict[str, Tensor]:
@@ -35,5 +36,6 @@ class Batches:
             order = torch.arange(len(self.x))
         else:
             order = torch.randperm(len(self.x), generator=self.generator)
-        for rows in order.split(self.size):
-            yield self.x[rows], None if self.y is None else self.y[rows]
+        x, y = self.x.to(self.device), None if self.y is None else self.y.to(self.device)
+        for rows in order.to(self.device).split(self.size):
+            yield x.index_select(0, rows), None if y is None else y.index_select(0, rows)

@@ -75,8 +75,11 @@ def fit(
         resumption.remaining(trainer_arguments), [resumption, *callbacks.values()]
     )
     validation = Batches(valid, VALIDATION_BATCH)
+    for loader in (batches, validation):
+        loader.device = trainer.strategy.root_device
     try:
-        trainer.fit(mode.train(), batches, validation)
+        with mode.model.vetted(batches.x, validation.x):
+            trainer.fit(mode.train(), batches, validation)
     except MisconfigurationException as error:
         raise ConfigError(f"Lightning refuses the trainer settings: {error}") from error
     except SIGTERMException:
@@ -133,6 +136,6 @@ class _History(Callback):
         self.lr = trainer.optimizers[0].param_groups[0]["lr"]
 
     def on_train_epoch_end(self, trainer: Trainer, mode: LightningModule) -> None:
-        losses = {name: float(value) for name, value in trainer.callback_metrics.items()}
-        self.epochs.append({"epoch": len(self.epochs), "lr": self.lr, **losses})
+        assert isinstance(mode, Mode)
+        self.epochs.append({"epoch": len(self.epochs), "lr": self.lr, **mode.mean_losses()})
         self.on_epoch(self.epochs[-1])

@@ -1,5 +1,6 @@
 """The modes: Lightning modules that differ only in the loss that they give a row."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from pcbench.errors import NumericalError
 from pcbench.model import Model
 from pcbench.training.batches import Batch
 
-MONITOR = "valid/loss"
+TRAIN_LOSS, MONITOR = "train/loss", "valid/loss"
 
 Adversary = Callable[[Circuit, Tensor, int, Tensor | None], Tensor]
 """(model, x, h, y) to the worst points found within h flips."""
@@ -38,6 +39,9 @@ class Mode(LightningModule, ABC):
         super().__init__()
         self.model = model
         self.schedule = schedule
+        # The epoch's summed losses and rows. They stay on the device, and cost far less than
+        # Lightning's logging of every step.
+        self._totals: dict[str, tuple[Tensor, int]] = {}
 
     @abstractmethod
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
@@ -45,12 +49,26 @@ class Mode(LightningModule, ABC):
 
     def training_step(self, batch: Batch) -> Tensor:
         # Not the mean: a row in a short last batch must count no more than any other.
-        total = self._logged_losses("train/loss", batch).sum()
+        total = self._summed_loss(TRAIN_LOSS, batch)
         prior = self.model.log_prior() / self.trainer.num_training_batches
         return (total - prior) / self.schedule.batch_size
 
     def validation_step(self, batch: Batch) -> None:
-        self._logged_losses(MONITOR, batch)
+        self._summed_loss(MONITOR, batch)
+
+    def on_train_epoch_start(self) -> None:
+        self._totals.clear()
+
+    def on_validation_epoch_end(self) -> None:
+        for name, loss in self.mean_losses().items():
+            self.log(name, loss, prog_bar=True)
+
+    def mean_losses(self) -> dict[str, float]:
+        means = {name: float(total) / rows for name, (total, rows) in self._totals.items()}
+        for name, mean in means.items():
+            if not math.isfinite(mean):
+                raise NumericalError(f"{name} became {mean}. Try a smaller optimizer.lr.")
+        return means
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
         self.trainer.fit_loop.setup_data()
@@ -67,13 +85,11 @@ class Mode(LightningModule, ABC):
             "lr_scheduler": {"scheduler": scheduler, "monitor": MONITOR, "strict": False},
         }
 
-    def _logged_losses(self, name: str, batch: Batch) -> Tensor:
-        losses = self.losses(*batch)
-        mean = losses.detach().mean()
-        if not mean.isfinite():
-            raise NumericalError(f"{name} became {mean.item()}. Try a smaller optimizer.lr.")
-        self.log(name, mean, on_step=False, on_epoch=True, prog_bar=True, batch_size=len(losses))
-        return losses
+    def _summed_loss(self, name: str, batch: Batch) -> Tensor:
+        loss = self.losses(*batch).sum()
+        total, rows = self._totals.get(name, (0.0, 0))
+        self._totals[name] = total + loss.detach(), rows + len(batch[0])
+        return loss
 
 
 class Discriminative(Mode):

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
     from pcbench.model import Model
 
-FUSED_FROM = 900_000  # weights; beyond the cache, one pass over them is several times faster
-
 
 class Adam(OptimizerSettings):
     lr: PositiveFloat | None
@@ -27,8 +25,7 @@ class Adam(OptimizerSettings):
         import torch
 
         assert self.lr is not None, "resolve first"
-        fused = model.count_parameters() > FUSED_FROM
-        return torch.optim.Adam(model.parameters(), self.lr, fused=fused or None)
+        return torch.optim.Adam(model.parameters(), self.lr, fused=True)
 
 
 class OnlineEm(OptimizerSettings):

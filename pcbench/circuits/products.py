@@ -1,8 +1,4 @@
-"""Products and sums on log values (regions, units, n).
-
-A product of four or more scaled probabilities can leave the range of float32, so circuits with
-such products pass logs from layer to layer.
-"""
+"""Layers of products, whose regions each multiply any number of the regions below."""
 
 import math
 from collections.abc import Sequence
@@ -16,8 +12,13 @@ from torch.nn import functional
 
 from pcbench.circuits.blocks import region_blocks
 from pcbench.circuits.region_graph import StructureError
+from pcbench.circuits.sums import Scaled
 
 NO_REGION = -1
+# A sum lies between the weight floor of 1e-15 and 1. Begun at 1e30, a product of up to four stays
+# within float32, and needs no logarithms.
+HEADROOM = 1e30
+DIRECT_ARITY = 4
 
 
 class Products(nn.Module):
@@ -34,7 +35,8 @@ class Products(nn.Module):
         self.dense = dense
         self.arity = max(map(len, children))
         self.identity = [list(own) for own in children] == [[child] for child in range(below)]
-        if dense and min(map(len, children)) < self.arity:
+        self.padded = min(map(len, children)) < self.arity
+        if dense and self.padded:
             raise StructureError("A dense product needs the same number of children everywhere.")
         padded = [[*own, *[NO_REGION] * (self.arity - len(own))] for own in children]
         self.register_buffer("table", torch.tensor(padded), persistent=False)
@@ -47,7 +49,15 @@ class Products(nn.Module):
     def units(self, below: int) -> int:
         return int(below**self.arity) if self.dense else below
 
-    def forward(self, log_values: Tensor) -> Tensor:
+    def forward(self, sums: Scaled, dropout: float = 0.0) -> Scaled:
+        """The products of a layer of sums, with each region's largest scaled to 1."""
+        if self.dense or self.arity > DIRECT_ARITY or dropout:
+            log_values = self.of_logs(sums.log())
+            return Scaled.from_log(log_dropout(log_values, dropout) if dropout else log_values)
+        products, log_peaks = _MultiplyGroups.apply(sums.values, self)
+        return Scaled(products, self.up(sums.log_scale) + log_peaks)
+
+    def of_logs(self, log_values: Tensor) -> Tensor:
         if self.identity:
             return log_values
         if not self.dense:
@@ -102,45 +112,32 @@ class _SumGroups(torch.autograd.Function):
         return ctx.down(gradient), None, None
 
 
-def log_mix(weights: Tensor, log_values: Tensor) -> Tensor:
-    """log(weights @ exp(log_values)). `weights` is (regions, outputs, units), or (1, …) if all
-    regions share them."""
-    mixed: Tensor = _LogMix.apply(weights, log_values)
-    return mixed
+class _MultiplyGroups(torch.autograd.Function):
+    """Products of sums, scaled to a peak of 1, and the log of that peak."""
 
-
-class _LogMix(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, weights: Tensor, log_values: Tensor) -> Tensor:
-        regions, units, n = log_values.shape
-        outputs = weights.shape[1]
-        scaled = log_values.new_empty(log_values.shape)
-        sums, result = (log_values.new_empty(regions, outputs, n) for _ in range(2))
-        for block_weights, logs, block_scaled, block_sums, out in region_blocks(
-            2 * (units + outputs) * n,
-            weights.expand(regions, -1, -1),
-            log_values,
-            scaled,
-            sums,
-            result,
-        ):
-            peak = logs.amax(1, keepdim=True)
-            # On the CPU, torch's exp2 is several times faster than its exp.
-            torch.sub(logs, peak, out=block_scaled).mul_(1 / math.log(2)).exp2_()
-            torch.bmm(block_weights, block_scaled, out=block_sums)
-            torch.log(block_sums, out=out).add_(peak)
-        ctx.save_for_backward(weights, scaled, sums)
-        return result
+    def forward(ctx: Any, values: Tensor, layer: Products) -> tuple[Tensor, Tensor]:
+        products = values.new_empty(len(layer.table), *values.shape[1:])
+        peaks = values.new_empty(len(layer.table), 1, values.shape[2])
+        table = torch.cat([values, torch.ones_like(values[:1])]) if layer.padded else values
+        blocks = region_blocks(2 * values[0].numel(), layer.table % len(table), products, peaks)
+        for children, out, peak in blocks:
+            first, *others = children.T
+            torch.index_select(table, 0, first, out=out).mul_(HEADROOM)
+            for child in others:
+                out.mul_(table.index_select(0, child))
+            out.div_(torch.amax(out, 1, keepdim=True, out=peak))
+        ctx.down = layer.down
+        ctx.save_for_backward(values, products)
+        log_peaks = peaks.log_().sub_(math.log(HEADROOM))
+        ctx.mark_non_differentiable(log_peaks)
+        return products, log_peaks
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor]:
-        weights, scaled, sums = ctx.saved_tensors
-        to_sums = gradient / sums
-        to_logs = torch.bmm(weights.mT.expand(len(scaled), -1, -1), to_sums).mul_(scaled)
-        if not ctx.needs_input_grad[0]:
-            return None, to_logs
-        return torch.bmm(to_sums, scaled.mT).sum_to_size(weights.shape), to_logs
+    def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor, None]:
+        values, products = ctx.saved_tensors
+        return ctx.down(gradient * products).div_(values), None
 
 
 def log_dropout(log_values: Tensor, rate: float) -> Tensor:
