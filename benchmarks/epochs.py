@@ -17,7 +17,7 @@ from pcbench.training.fit import VALIDATION_BATCH, fit
 from pcbench.training.modes import Mode, Schedule
 
 H = 3
-ROUNDS = 5
+ROUNDS = 3
 NEVER = 1000  # epochs of patience
 TRAINER = {
     "max_epochs": 2,

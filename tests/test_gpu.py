@@ -89,3 +89,30 @@ def test_min_norm(norm):
         return run_verified(attack, model, x, model(x).argmax(1), threat).distance.cpu()
 
     assert_close(distances("cuda"), distances("cpu"), rtol=0.01, atol=0)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_tf32_and_autocast_change_no_likelihood(family):
+    model = family(0, variables=200).cuda()
+    x = model.sample(200)
+    expected = model(x), pcbench.worst_case(model, x[:5], 3).bound
+    torch.set_float32_matmul_precision("high")
+    try:
+        with torch.autocast("cuda"):
+            answers = model(x), pcbench.worst_case(model, x[:5], 3).bound
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert_close(answers, expected, rtol=1e-6, atol=1e-5)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_robust_step_never_waits_for_the_device(family):
+    model = family(0, variables=20).cuda().requires_grad_().train()
+    x = model.sample(50)
+    with model.vetted(x):
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            model.log_prob(greedy(model, x, 3)).sum().backward()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())

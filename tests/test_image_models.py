@@ -79,6 +79,16 @@ def test_convolutions_match_the_reference(seed, shape, scale):
     assert_close(model(x).double(), reference_layered(model, x), rtol=1e-5, atol=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_products_of_sums_on_the_weight_floor_match_the_reference(seed):
+    model = random_convolutional(seed, spread=300, shape=(14, 14))
+    x = torch.rand(20, 196).round()
+    assert_close(model(x).double(), reference_layered(model, x), rtol=1e-5, atol=1e-3)
+    flipped = reference_layered(model, (x[0] - torch.eye(196)).abs()).logsumexp(1)
+    expected = flipped - reference_layered(model, x[:1]).logsumexp(1)
+    assert_close(model.flip_log_ratios(x[:1])[0].double(), expected, rtol=0, atol=1e-3)
+
+
 def random_image_rat(seed):
     model = LayeredCircuit(20, random_image_layout(20, 3, 2, seed), 2, 3, min_variance=0.1)
     for parameter in model.requires_grad_(False).parameters():

@@ -24,7 +24,7 @@ ROW_SHARE = 0.05
 
 
 class Leaves(Layer):
-    """Terms: `slopes` (regions, units, statistics × width), `offsets` (regions, units, width)."""
+    """Terms: `slopes` (regions, units, width × statistics), `offsets` (regions, units, width)."""
 
     slots: Tensor  # (regions, width): the variable in each slot; `variables` marks padding
 
@@ -66,10 +66,10 @@ class Leaves(Layer):
     def weigh(self, values: Tensor, flows: Tensor) -> Tensor:
         """For each variable, the sum of flow × value over the units that hold it.
 
-        `values` is (regions, units, kinds × width) and `flows` (regions, units, n).
+        `values` is (regions, units, width × kinds) and `flows` (regions, units, n).
         Returns (kinds, n, variables).
         """
-        return slot_sums(values, flows, self.slots, self.variables)
+        return slot_sums(values, flows, self.slots, self.variables).permute(1, 2, 0)
 
     def unit_flows(self, gradients: Terms) -> Tensor:
         return gradients[1] * self._used()
@@ -149,7 +149,7 @@ class BernoulliLeaves(Leaves):
 
     def _flip_odds(self) -> Terms:
         logits = self.terms()[0]
-        return (torch.cat([logits, -logits], 2).mul_(LOG2_E).exp2_(),)
+        return (_interleaved(logits, -logits).mul_(LOG2_E).exp2_(),)
 
     def _limited_logits(self) -> Tensor:
         return self.logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT)
@@ -177,7 +177,7 @@ class GaussianLeaves(Leaves):
         variances = self.variances()
         linear = self.locations / variances
         offsets = -0.5 * (self.locations * linear + (2 * torch.pi * variances).log())
-        return torch.cat([linear, -0.5 / variances], 2), offsets * self._used()
+        return _interleaved(linear, -0.5 / variances), offsets * self._used()
 
     def means(self) -> Tensor:
         return self.locations
@@ -190,7 +190,7 @@ class GaussianLeaves(Leaves):
         return torch.normal(self.locations[region, unit], deviations, generator=generator)
 
     def maximise(self, gradients: Terms, step: Tensor, pseudocount: float) -> None:
-        sums, squares = gradients[0].chunk(2, 2)
+        sums, squares = gradients[0].unflatten(2, (-1, 2)).unbind(3)
         flows = gradients[1] + pseudocount
         # The pseudo-observations are standard normal, like a standardised feature.
         locations = self.locations.lerp(sums / flows, step)
@@ -199,3 +199,9 @@ class GaussianLeaves(Leaves):
         excess = (second_moments - locations.square() - self.min_variance).clamp_min(1e-12)
         self.locations.copy_(torch.where(step > 0, locations, self.locations))
         self.log_excess.copy_(torch.where(step > 0, excess.log(), self.log_excess))
+
+
+def _interleaved(first: Tensor, second: Tensor) -> Tensor:
+    """Two of (regions, units, width) to (regions, units, width × 2). Stacking them on the last
+    axis would be four times slower."""
+    return torch.stack([first.mT, second.mT], 2).flatten(1, 2).mT

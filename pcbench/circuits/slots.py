@@ -16,56 +16,49 @@ from pcbench.circuits.blocks import region_blocks
 
 
 def slot_product(weights: Tensor, columns: Sequence[Tensor], slots: Tensor) -> Tensor:
-    """`weights` (regions, units, kinds × width) times each region's entries of `columns`, which
+    """`weights` (regions, units, width × kinds) times each region's entries of `columns`, which
     are kinds × (n, variables). Returns (regions, units, n)."""
-    product: Tensor = _SlotProduct.apply(weights, torch.stack([c.T for c in columns]), slots)
+    product: Tensor = _SlotProduct.apply(weights, torch.stack([c.T for c in columns], 1), slots)
     return product
 
 
 def slot_sums(weights: Tensor, values: Tensor, slots: Tensor, variables: int) -> Tensor:
-    """`slot_product` transposed: `values` (regions, units, n) to (kinds, n, variables)."""
+    """`slot_product` transposed: `values` (regions, units, n) to (variables, kinds, n)."""
     kinds, n = weights.shape[2] // slots.shape[1], values.shape[2]
-    total = values.new_zeros(kinds * (variables + 1), n)
-    rows = _table_rows(slots, kinds, variables)
-    for own_rows, own_weights, own in region_blocks(rows.shape[1] * n, rows, weights.mT, values):
-        # index_add_ is several times slower.
-        index = own_rows.reshape(-1, 1).expand(-1, n)
-        total.scatter_add_(0, index, torch.bmm(own_weights, own).flatten(0, 1))
-    return total.view(kinds, variables + 1, n)[:, :-1].mT
+    total = values.new_zeros(variables + 1, kinds * n)
+    size = slots.shape[1] * n // 2  # large blocks, since each scatter has to sort its index
+    for own_slots, own_weights, own in region_blocks(size, slots, weights, values):
+        index = own_slots.reshape(-1, 1).expand(-1, kinds * n)  # far faster than index_add_
+        total.scatter_add_(0, index, torch.bmm(own_weights.mT, own).view(index.shape))
+    return total[:-1].view(variables, kinds, n)
 
 
 class _SlotProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, weights: Tensor, columns: Tensor, slots: Tensor) -> Tensor:
-        kinds, ctx.variables, n = columns.shape
-        table = functional.pad(columns, (0, 0, 0, 1)).flatten(0, 1)
-        rows = _table_rows(slots, kinds, ctx.variables)
-        ctx.save_for_backward(weights, table, rows, slots)
-        product = table.new_empty(*weights.shape[:2], n)
-        for own_rows, own_weights, out in region_blocks(rows.shape[1] * n, rows, weights, product):
-            torch.bmm(own_weights, _gather(table, own_rows), out=out)
+        table = functional.pad(columns, (0, 0, 0, 0, 0, 1))
+        ctx.save_for_backward(weights, table, slots)
+        product = table.new_empty(*weights.shape[:2], table.shape[2])
+        size = weights.shape[2] * table.shape[2]
+        for own_slots, own_weights, out in region_blocks(size, slots, weights, product):
+            torch.bmm(own_weights, _gather(table, own_slots), out=out)
         return product
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        weights, table, rows, slots = ctx.saved_tensors
+        weights, table, slots = ctx.saved_tensors
         to_weights = to_columns = None
         if ctx.needs_input_grad[0]:
             to_weights = weights.new_empty(weights.shape)
-            size = rows.shape[1] * table.shape[1]
-            for own_rows, own, out in region_blocks(size, rows, gradient, to_weights):
-                torch.bmm(own, _gather(table, own_rows).mT, out=out)
+            size = weights.shape[2] * table.shape[2]
+            for own_slots, own, out in region_blocks(size, slots, gradient, to_weights):
+                torch.bmm(own, _gather(table, own_slots).mT, out=out)
         if ctx.needs_input_grad[1]:
-            to_columns = slot_sums(weights, gradient, slots, ctx.variables).mT
+            to_columns = slot_sums(weights, gradient, slots, len(table) - 1)
         return to_weights, to_columns, None
 
 
-def _table_rows(slots: Tensor, kinds: int, variables: int) -> Tensor:
-    if kinds == 1:
-        return slots
-    return torch.cat([slots + kind * (variables + 1) for kind in range(kinds)], 1)
-
-
-def _gather(table: Tensor, rows: Tensor) -> Tensor:
-    return table.index_select(0, rows.flatten()).view(*rows.shape, table.shape[1])
+def _gather(table: Tensor, slots: Tensor) -> Tensor:
+    """(variables + 1, kinds, n) to (regions, width × kinds, n)."""
+    return table.index_select(0, slots.flatten()).unflatten(0, slots.shape).flatten(1, 2)
