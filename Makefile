@@ -10,7 +10,7 @@ THREADS ?= 1
 PEERS := .venv-peers
 PACKAGES := 'import sysconfig; print(sysconfig.get_path("purelib"))'
 BENCHMARKS := $(addprefix bench-,peers epochs scaling greedy_flip cutset min_norm sweeps)
-OUTPUTS := $(shell sed -nE 's/^((robust|thesis)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
+OUTPUTS := $(shell sed -nE 's/^((robust|thesis|study)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
 
 # The report is built even if cells failed, but not if no sweep began, as in a dry run.
 define sweep_and_report
@@ -101,6 +101,8 @@ thesis-fig-5.8: ## Its Figure 5.8: adversarial distance on synthetic data
 thesis-fig-E.1: ## Its Figure E.1: accuracy under noise
 thesis-grid-search: ## Its search for the sizes of tabular RAT-SPNs, by validation accuracy
 thesis-training-size: ## Adversarial distance on MNIST, as the training set grows
+
+study-defences: ## Five ways to train one classifier, by accuracy, distance and calibration
 
 $(OUTPUTS): $(INSTALLED)
 	@$(call sweep_and_report,$(RESULTS)/$@/$(SCALE))

@@ -79,25 +79,29 @@ def run_trial(python: str, library: str, folder: Path) -> Trial:
     return trial
 
 
-def product_rate() -> float:
-    """In floating-point operations a second."""
+@torch.no_grad()
+def share_of_rate(workload: str, circuit: Model, folder: Path) -> str:
+    """A RAT-SPN's forward pass needs one multiplication and one addition for each parameter.
+    It is timed in turn with the product, so that a change in the machine's speed affects both."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
+    x = torch.load(folder / "data.pt", device)["train"]
     matrix = torch.rand(MATRIX_SIDE, MATRIX_SIDE, device=device)
-    times = seconds({"product": lambda: (matrix @ matrix)[0, 0].item()}, rounds=3)["product"]
-    return 2 * MATRIX_SIDE**3 / float(np.median(times))
-
-
-def share_of_rate(workload: str, circuit: Model, ours: Trial) -> str:
-    """A RAT-SPN's forward pass needs one multiplication and one addition for each parameter."""
-    reached = 2 * circuit.count_parameters() * ROWS / ours.median("forward", ROWS)
-    rate = product_rate()
+    circuit.to(device).eval()
+    tasks = {
+        "product": lambda: (matrix @ matrix)[0, 0].item(),
+        "forward": lambda: circuit(x)[0, 0].item(),
+    }
+    times = seconds(tasks, rounds=9)
+    rate = 2 * MATRIX_SIDE**3 / times["product"] / 1e9
+    reached = 2 * circuit.count_parameters() * len(x) / times["forward"] / 1e9
     return (
-        f"{workload}: the forward pass on {ROWS:,} rows runs at {reached / 1e9:.0f} GFLOP/s, "
-        f"{reached / rate:.0%} of the matrix product's {rate / 1e9:.0f}."
+        f"{workload}: the forward pass on {len(x):,} rows runs at {spread(reached)} GFLOP/s, which "
+        f"is {spread(100 * reached / rate)}% of the matrix product's {spread(rate)}."
     )
 
 
 def main(peers_python: str, *workloads: str) -> None:
+    torch.set_flush_denormal(True)
     print(f"Milliseconds, as medians (quartiles), and peak memory; {machine()}\n")
     print("| workload | job | rows | pcbench |", *(f"{peer} |" for peer in PEERS), "faster by |")
     print("|---|---|" + "--:|" * (len(PEERS) + 3))
@@ -107,7 +111,7 @@ def main(peers_python: str, *workloads: str) -> None:
             circuit = prepare(workload, Path(name))
             ours = run_trial(sys.executable, "pcbench", Path(name))
             if isinstance(circuit, RatSpn):
-                notes.append(share_of_rate(workload, circuit, ours))
+                notes.append(share_of_rate(workload, circuit, Path(name)))
             peers = {peer: run_trial(peers_python, peer, Path(name)) for peer in PEERS}
         for job, rows in sorted(ours.results, key=lambda key: (key[0] == "EM", *key)):
             fastest = min(trial.median(job, rows) for trial in peers.values())

@@ -1,16 +1,14 @@
 """Learning a cutset network, and searching it exactly. Each dataset gets a process of its own, so
 that the peak memory is its own too."""
 
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
 import pcbench
 from benchmarks.common import default_cell, machine
+from benchmarks.memory import peak_mb
 
 H = 5
-MAXRSS_PER_GB = 1e9 if sys.platform == "darwin" else 1e9 / 1024
 
 
 def measure(dataset: str) -> str:
@@ -21,7 +19,7 @@ def measure(dataset: str) -> str:
     learned = time.perf_counter()
     pcbench.worst_case(model, data.test.x, H)
     searched = time.perf_counter()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MAXRSS_PER_GB
+    peak = peak_mb() / 1000
     return (
         f"| {dataset} | {len(paths)} | {learned - start:.1f} | {len(data.test.x):,} "
         f"| {searched - learned:.1f} | {peak:.2f} |"

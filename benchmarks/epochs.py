@@ -11,6 +11,7 @@ from torch import Tensor
 from benchmarks.common import default_cell, machine, spread
 from pcbench.circuits.circuit import Circuit
 from pcbench.data.dataset import Dataset
+from pcbench.density import Density
 from pcbench.sweep.progress import prepare_process
 from pcbench.training.batches import Batches
 from pcbench.training.fit import VALIDATION_BATCH, fit
@@ -65,6 +66,10 @@ def one_by_one(model: Circuit, x: Tensor) -> None:
         model.log_prob(neighbours)
 
 
+def all_stacked(model: Circuit, x: Tensor) -> None:
+    Density._flip_log_ratios(model, x, None)
+
+
 @torch.no_grad()
 def paper_search(mode: Mode, data: Dataset, score: Callable[[Circuit, Tensor], object]) -> float:
     """An epoch's searches, scaled up from one flip of one batch: in full they take minutes."""
@@ -83,7 +88,7 @@ def measure(dataset: str) -> str:
                 lightning_epoch(generative, data),
                 lightning_epoch(robust, data),
                 paper_search(robust, data, one_by_one),
-                paper_search(robust, data, Circuit.flipped_logits),
+                paper_search(robust, data, all_stacked),
             )
             for _ in range(ROUNDS)
         ]

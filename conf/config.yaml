@@ -12,15 +12,21 @@ defaults:
   - override hydra/sweeper: cells
 
 h: 1 # the Hamming budget
-eps: 0.3 # the step of a norm-bounded attack, in standardised units
+eps: 0.3 # the budget on continuous data, in standardised units
 norm: l2 # l2 or linf
 seed: 0
 dry_run: false # only print the plan
+report: false # run pcbench-report at the end
 
 mode:
   h: ${h}
   lam: 1.0 # the weight of the robust term in mode=regularized
   adversary: null # greedy or exact; null: exact where the model allows it
+  eps: ${eps}
+  norm: ${norm}
+  steps: 7 # of the PGD that trains on continuous data
+  weight: 0.9 # the discriminative share of mode=hybrid
+  label_smoothing: 0.0 # of every cross-entropy loss
 
 attack:
   h: ${h}
@@ -75,6 +81,7 @@ hydra:
       One cell:  pcbench dataset=binary_digits mode=robust attack=greedy h=3
       A grid:    pcbench -m dataset=wdbc mode=baseline,generative attack=fgm norm=l2,linf
       Compare:   pcbench-report multirun/FOLDER
+      Your data: pcbench experiment=compare dataset.path=FILE dataset.label=COLUMN
 
       == Groups (group=option) ==
       $APP_CONFIG_GROUPS

@@ -11,17 +11,24 @@ from pcbench.errors import PcbenchError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from pcbench.attacks.norm_bounded import Verified
     from pcbench.attacks.worst_case import WorstCase
     from pcbench.model import Model, Rows
 
-__all__ = ["PcbenchError", "load", "results", "worst_case"]
-__version__ = "0.1.0"
+__all__ = ["PcbenchError", "closest_adversarial", "load", "results", "worst_case"]
+__version__ = "0.2.0"
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a stored model: on the CPU, in eval mode, with frozen parameters."""
+def load(path: str | os.PathLike[str], config_dir: str | os.PathLike[str] | None = None) -> Model:
+    """Open a stored model: on the CPU, in eval mode, with frozen parameters.
+
+    A model of your own class needs `config_dir`, the folder that holds that class.
+    """
     from pcbench.model_file import load_model  # torch takes seconds to import
+    from pcbench.plugins import use_folder
 
+    if config_dir is not None:
+        use_folder(config_dir)
     return load_model(path)
 
 
@@ -47,3 +54,14 @@ def worst_case(model: Model, x: Rows, h: int, steps: int = 4, branchings: int = 
     from pcbench.attacks import worst_case as search
 
     return search.worst_case(model, x, h, steps, branchings)
+
+
+def closest_adversarial(model: Model, x: Rows, reference: Rows, norm: str = "l2") -> Verified:
+    """For each continuous row of x, the closest point that `min_norm` finds in another class.
+
+    The search starts from rows of `reference`, such as the training rows, and stays within the
+    range that each variable has in them and in x.
+    """
+    from pcbench.attacks import closest
+
+    return closest.closest_adversarial(model, x, reference, norm)

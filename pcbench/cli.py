@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import NoReturn
 
 import hydra
+from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from pcbench import plugins
 from pcbench.errors import PcbenchError
 from pcbench.sweep.config import Job, parse_job
 from pcbench.sweep.fingerprint import digest
@@ -26,10 +28,12 @@ CONFIG_FOLDER = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.
 
 def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra hand its exceptions on to us
+    if own_folder := get_args_parser().parse_known_args()[0].config_dir:
+        plugins.use_folder(own_folder)
     try:
         _run_cell()
     except (HydraException, OmegaConfBaseException) as error:
-        _fail(explain(error, CONFIG_FOLDER))
+        _fail(explain(error, CONFIG_FOLDER, plugins.folder()))
     except (PcbenchError, OSError) as error:
         _fail(str(error))
     except KeyboardInterrupt:

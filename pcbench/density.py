@@ -30,12 +30,20 @@ class Density(Model):
     def _log_joint(self, x: Tensor) -> Tensor:
         """(n, classes)."""
 
+    def _log_prob(self, x: Tensor, y: Tensor | None) -> Tensor:
+        return observe(self._log_joint(x), y)
+
     def _flip_log_ratios(self, x: Tensor, y: Tensor | None) -> Tensor:
         """By scoring each neighbour. A circuit knows a far quicker way."""
-        changes = self.flipped_logits(x) - (logits := self._log_joint(x))[:, None]
-        if y is None:
-            return log_sum_exp(changes + logits.log_softmax(1)[:, None], 2)
-        return changes.gather(2, y[:, None, None].expand(*x.shape, 1))[..., 0]
+        flips = torch.eye(self.variables, dtype=x.dtype, device=x.device)
+        ratios = -self._log_prob(x, y)[:, None].repeat(1, self.variables)
+        size = max(1, self.chunk // 16)
+        for start in range(0, len(x), size):
+            rows = slice(start, start + size)
+            labels = None if y is None else y[rows].repeat_interleave(self.variables)
+            scores = self.log_prob((x[rows, None] - flips).abs_().flatten(0, 1), labels)
+            ratios[rows] += scores.view(-1, self.variables)
+        return ratios.masked_fill_(x.isnan(), 0)
 
     def check(self, rows: Tensor) -> None:
         super().check(rows)
@@ -50,7 +58,7 @@ class Density(Model):
 
     def log_prob(self, x: Rows, y: Rows | None = None) -> Tensor:
         """log p(x), or log p(x, y): (n,)."""
-        return self._chunked(lambda rows, labels: observe(self._log_joint(rows), labels), x, y)
+        return self._chunked(self._log_prob, x, y)
 
     @torch.no_grad()
     def flip_log_ratios(self, x: Rows, y: Rows | None = None) -> Tensor:
@@ -58,6 +66,13 @@ class Density(Model):
         if not self.binary:
             raise ValueError("Only a model over binary variables has bits to flip.")
         return self._chunked(self._flip_log_ratios, x, y)
+
+    @torch.no_grad()
+    def flipped_logits(self, x: Tensor) -> Tensor:
+        """log p(x, y) after flipping each bit in turn: (n, variables, classes)."""
+        logits: Tensor = self(x)
+        classes = torch.arange(self.classes, device=x.device)[:, None].expand(-1, len(x))
+        return logits[:, None] + torch.stack([self.flip_log_ratios(x, y) for y in classes], 2)
 
     def flip_walk(self, x: Tensor, y: Tensor | None) -> "FlipWalk":
         return FlipWalk(self, x, y)

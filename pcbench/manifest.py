@@ -37,7 +37,11 @@ def flat_settings(config: dict[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, dict):
-            flat |= {f"{key}.{name}": item for name, item in value.items() if name != "_target_"}
+            for name, item in value.items():
+                if isinstance(item, dict) and "_target_" in item:
+                    flat |= flat_settings({f"{key}.{name}": item})
+                elif name != "_target_":
+                    flat[f"{key}.{name}"] = item
         else:
             flat[key] = value
     return flat

@@ -98,14 +98,6 @@ class Model(nn.Module, ABC):
         for chunk in rows.detach().split(CHECKED_ROWS):
             self.check(chunk)
 
-    @torch.no_grad()
-    def flipped_logits(self, x: Tensor) -> Tensor:
-        """The logits after flipping each bit in turn: (n, variables, classes)."""
-        flips = torch.eye(self.variables, dtype=x.dtype, device=x.device)
-        blocks = x.split(max(1, 8 * self.chunk // self.variables))
-        logits = [self((rows[:, None] - flips).abs_().flatten(0, 1)) for rows in blocks]
-        return torch.cat(logits).view(*x.shape, self.classes)
-
 
 @contextmanager
 def frozen(model: nn.Module) -> Iterator[None]:

@@ -3,23 +3,25 @@
 import os
 import pickle
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.errors import StoredFileError
 from pcbench.model import Model
+from pcbench.plugins import trusted_class
 
 FORMAT = 1
+
+T = TypeVar("T")
 
 
 def save_model(model: Model, path: Path) -> None:
     content = {
         "format": FORMAT,
-        "architecture": f"{type(model).__module__}.{type(model).__qualname__}",
-        "structure": model.structure(),
+        **blueprint(model),
         "weights": {name: tensor.cpu() for name, tensor in model.state_dict().items()},
         "preprocessing": asdict(model.preprocessing),
         "class_names": model.class_names,
@@ -43,20 +45,32 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             )
         # Constructors draw initial weights; loading must not move the caller's random stream.
         with torch.random.fork_rng(devices=[]):
-            model = _architecture(content["architecture"])(**content["structure"])
+            model = rebuild(content)
         model.load_state_dict(content["weights"])
     model.preprocessing = Preprocessing(**content["preprocessing"])
     model.class_names = content["class_names"]
     return model.eval().requires_grad_(False)
 
 
-def _architecture(name: str) -> type[Model]:
-    """Look up a model class. A file cannot make us import or call anything else."""
-    module, _, class_name = name.rpartition(".")
-    try:
-        found = getattr(import_module(module), class_name) if name.startswith("pcbench.") else None
-    except (ImportError, AttributeError):
-        found = None
-    if not (isinstance(found, type) and issubclass(found, Model)):
-        raise StoredFileError(f"This pcbench has no model class {name!r}. Upgrade pcbench.")
+def blueprint(model: Model) -> dict[str, Any]:
+    """All but the weights."""
+    kind = type(model)
+    return {
+        "architecture": f"{kind.__module__}.{kind.__qualname__}",
+        "structure": model.structure(),
+    }
+
+
+def rebuild(blueprint: dict[str, Any]) -> Model:
+    kind = stored_class(blueprint["architecture"], Model)  # type: ignore[type-abstract]
+    return kind(**blueprint["structure"])
+
+
+def stored_class(name: str, base: type[T]) -> type[T]:
+    found = trusted_class(name)
+    if found is None or not issubclass(found, base):
+        raise StoredFileError(
+            f"This pcbench has no model class {name!r}. If it is your own, name its folder with "
+            "config_dir or --config-dir; otherwise upgrade pcbench."
+        )
     return found

@@ -1,19 +1,22 @@
 """Random small circuits, and a plain float64 reference that walks their region graphs."""
 
 import itertools
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import torch
 from scipy.special import log_expit, logsumexp, softmax
 from scipy.stats import norm
 
+from pcbench.baselines.made import Made
 from pcbench.circuits.chow_liu import ROOT
+from pcbench.circuits.class_selective import ClassSelective
 from pcbench.circuits.cutset import CutsetNetwork
 from pcbench.circuits.hclt import HiddenChowLiuTree
 from pcbench.circuits.image_layouts import convolutional_layout
 from pcbench.circuits.layered import LayeredCircuit
 from pcbench.circuits.leaves import LOGIT_LIMIT, BernoulliLeaves
+from pcbench.circuits.poon_domingos import PoonDomingos
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
 from pcbench.circuits.sums import WEIGHT_FLOOR
@@ -82,7 +85,37 @@ def random_convolutional(seed, variables=None, spread=1.5, gaussian=False, shape
     return _randomised(model, seed, spread)
 
 
-FAMILIES = [random_rat, random_hclt, random_cnet, random_convolutional]
+def random_pd(seed, variables=None, spread=1.5, gaussian=False, classes=None):
+    random = np.random.default_rng(seed)
+    variables = variables or [4, 6, 3, 6][seed % 4]
+    shape = (1, variables) if variables % 2 else (2, variables // 2)
+    pieces, units, drawn_classes = random.integers([2, 1, 1], 4).tolist()
+    model = PoonDomingos(shape, pieces, units, classes or drawn_classes, 0.01 if gaussian else None)
+    return _randomised(model, seed, spread)
+
+
+def random_selective(seed, variables=None, spread=1.5):
+    """The members' family changes with the seed."""
+    variables = variables or 3 + seed % 4
+    family = [
+        partial(random_rat, classes=1),
+        random_cnet,
+        random_hclt,
+        partial(random_pd, classes=1),
+    ]
+    members = [family[seed % 4](10 * seed + label, variables) for label in range(2 + seed % 3 // 2)]
+    return _randomised(ClassSelective(members), seed, spread)
+
+
+def random_made(seed, variables=None, spread=0.7, gaussian=False):
+    random = np.random.default_rng(seed)
+    drawn, classes, depth, width = random.integers([2, 1, 1, 2], [8, 4, 4, 12]).tolist()
+    model = Made(variables or drawn, classes, depth, width, 0.01 if gaussian else None)
+    return _randomised(model, seed, spread)
+
+
+FAMILIES = [random_rat, random_hclt, random_cnet, random_convolutional, random_pd, random_selective]
+DENSITIES = [*FAMILIES, random_made]
 
 
 def _randomised(model, seed, spread):
@@ -135,6 +168,18 @@ def reference_layered(model, x):
     )
     roots = np.hstack([logsumexp(inputs[:, None] + weights, 2) for inputs, weights in groups])
     return torch.from_numpy(roots) + model.log_class_prior.double().log_softmax(0)
+
+
+def reference_pd(model, x):
+    """The same for a Poon-Domingos circuit."""
+    values = _leaf_log_values(model, x)
+    pairs = iter([w for level in model.levels for w in _log_weights(level.pairs)])
+    shares = [w for level in model.levels for w in _log_weights(level.cuts)]
+    for cuts, own in zip(model.graph.inner_regions, shares, strict=True):
+        products = (_all_products([values[a], values[b]])[:, None] for a, b in cuts)
+        by_cut = np.stack([logsumexp(inputs + next(pairs), 2) for inputs in products], 2)
+        values.append(logsumexp(by_cut + own, 2))
+    return torch.from_numpy(values[-1] + _log_weights(model.prior))
 
 
 def _log_weights(layer):

@@ -42,7 +42,8 @@ def wait_for(condition, seconds=120):
 
 def job_for(arguments):
     with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
-        return parse_job(compose("config", arguments.split()))
+        overrides = arguments.split() if isinstance(arguments, str) else arguments
+        return parse_job(compose("config", overrides))
 
 
 def load_data(arguments):

@@ -13,20 +13,23 @@ import pcbench
 from pcbench.attacks import certificate, hamming
 from pcbench.attacks.min_norm import min_norm
 from pcbench.attacks.norm_bounded import Attack, run_verified
+from pcbench.attacks.projected import ProjectedDescent, lead, likelihood
 from pcbench.attacks.threat import Anchors, Threat
 from pcbench.baselines.cnn import ReferenceCnn
 from pcbench.baselines.mlp import Mlp
-from pcbench.circuits.cutset import CutsetNetwork
 from pcbench.circuits.em import ExpectationMaximisation
+from pcbench.density import Density
 from pcbench.training import modes
 from tests.circuits import (
-    FAMILIES,
+    DENSITIES,
     SEEDS,
     all_states,
     random_cnet,
     random_convolutional,
     random_hclt,
+    random_made,
     random_rat,
+    random_selective,
     with_missing,
 )
 
@@ -34,6 +37,7 @@ SCHEDULE = modes.Schedule(None, 8, 0, 1, 1)
 CLASSIFIERS = [
     partial(random_rat, 1, variables=16, classes=3, gaussian=True),
     partial(random_convolutional, 1, variables=16, gaussian=True),
+    partial(random_made, 0, variables=16, gaussian=True),
     partial(Mlp, 16, 3, 2, 5),
     partial(ReferenceCnn, (4, 4), 3, 0.5),
 ]
@@ -54,18 +58,20 @@ def test_reading_back_is_noticed():
 
 
 @pytest.mark.parametrize("missing", [0, 0.3])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", DENSITIES)
 def test_steps_on_bits_read_nothing_back(family, missing):
     model = family(1, variables=6)
-    rows = with_missing(model.sample(8), missing)
-    exact = isinstance(model, CutsetNetwork) and not missing
+    rows = with_missing(model.sample(8), missing * model.marginalises)
+    exact = family in (random_cnet, random_selective) and not missing
     with model.vetted(rows):
         model, x, y = on_meta(model.requires_grad_().train(), rows)
         mode = modes.Regularized(model, SCHEDULE, hamming.exact if exact else hamming.greedy, 3, 1)
-        step(mode, ExpectationMaximisation(model, 0.1), (x, y))
-        step(mode, torch.optim.Adam(model.parameters()), (x, None))
+        if model.marginalises:
+            step(mode, ExpectationMaximisation(model, 0.1), (x, y))
+        step(mode, torch.optim.Adam(model.parameters()), (x, y))
         assert all(parameter.grad.is_meta for parameter in model.parameters())
         assert hamming.greedy(model, x, 2).shape == rows.shape
+        assert hamming.mislead(model, x, 2, y).shape == rows.shape
         drawn = hamming.worst_random_neighbour(model, x, 2, 5, torch.Generator())
         assert drawn.shape == rows.shape
 
@@ -86,7 +92,12 @@ def test_steps_on_classifiers_read_nothing_back(make):
     model, rows = make().requires_grad_(), torch.randn(8, 16)
     with model.vetted(rows):
         model, x, y = on_meta(model.train(), rows)
-        step(modes.Discriminative(model, SCHEDULE), torch.optim.Adam(model.parameters()), (x, y))
+        trained = [modes.Adversarial(model, SCHEDULE, 0.1, ProjectedDescent(lead, 2, 2), 0.3)]
+        if isinstance(model, Density):
+            trained.append(modes.Hybrid(model, SCHEDULE, 0, 0.5))
+            trained.append(modes.Robust(model, SCHEDULE, ProjectedDescent(likelihood, 2, 2), 0.3))
+        for mode in trained:
+            step(mode.to("meta"), torch.optim.Adam(model.parameters()), (x, y))
         threat = Threat(2, x[:2], Anchors(model, rows))
         attack = Attack(partial(min_norm, steps=3), 8, minimises=True)
         assert run_verified(attack, model, x, y, threat).distance.shape == (8,)
@@ -107,13 +118,13 @@ def test_cutset_networks_answer_alike_from_all_pairs(seed, monkeypatch):
     assert_close(answers(), expected)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", DENSITIES)
 def test_autocast_and_fast_products_change_no_likelihood(family):
     model = family(1, variables=200)
     x = model.sample(200)
 
     def answers():
-        bound = pcbench.worst_case(model, x[:3], 2, branchings=1).bound
+        bound = model.marginalises and pcbench.worst_case(model, x[:3], 2, branchings=1).bound
         return model(x), model.flip_log_ratios(x), hamming.greedy(model, x, 2), bound
 
     expected = answers()

@@ -50,6 +50,16 @@ OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
         ("dataset=mnist dataset.folder=nowhere", "has no t10k-images-idx3-ubyte"),
         ("launcher=slurm launcher.gpus=2", "launcher.gpus=2 is not valid"),
         ("-m launcher=local,parallel", "one value per command"),
+        ("dataset=table", "needs a file: dataset.path=FILE"),
+        ("dataset=table dataset.path=nowhere.csv", "There is no file nowhere.csv"),
+        ("model=class_selective model.member=cnet", "with a slash: model/member=cnet"),
+        ("model=class_selective model/member=mlp", "no model/member named 'mlp'"),
+        ("dataset=wdbc model=class_selective model/member=hclt", "needs binary features"),
+        ("model=made optimizer=full_em", "needs a circuit's structure"),
+        ("model=made attack=worst_case", "needs a circuit's structure"),
+        ("mode=adversarial", "needs continuous features"),
+        ("mode=hybrid mode.weight=1.5", "mode.weight=1.5 is not valid"),
+        ("dataset=wdbc mode=baseline attack=missing", "needs exact marginals"),
         ("model.sums=5000", "the limit is"),
         (f"dataset=nltcs {OFFLINE}", "no connection"),
         (f"-m dataset=nltcs attack=greedy h=1,2,3 {OFFLINE}", "set paths.data or PCBENCH_DATA"),
@@ -76,7 +86,12 @@ def test_help_lists_the_groups_without_loading_torch(tmp_path):
 @pytest.mark.parametrize("group", ["dataset", "model", "mode", "attack", "optimizer"])
 def test_every_option_composes_under_its_own_name(group):
     for name in options(group):
-        assert getattr(job_for(f"{group}={name}").cell, group).name == name
+        assert (
+            getattr(
+                job_for(f"{group}={name}" + " dataset.path=a.csv" * (name == "table")).cell, group
+            ).name
+            == name
+        )
 
 
 def test_valid_pairings():
@@ -90,7 +105,7 @@ def test_valid_pairings():
         valid.add((dataset, mode, attack))
     assert valid == {
         *(("nltcs", mode, "greedy") for mode in ("generative", "robust", "regularized")),
-        *(("wdbc", mode, "fgm") for mode in ("generative", "discriminative", "baseline")),
+        *(("wdbc", mode, "fgm") for mode in options("mode")),
     }
 
 

@@ -69,7 +69,7 @@ def test_training_matches_the_cpu_and_repeats(family, adversary, make):
 
     def loss(accelerator):
         model = family(0, variables=20).requires_grad_()
-        mode = Regularized(model, Schedule(make, 50, 0, 2, 5), adversary, h=2, lam=1)
+        mode = Regularized(model, Schedule(make, 50, 0, 2, 5), adversary, budget=2, lam=1)
         arguments = {"accelerator": accelerator, "devices": 1, "deterministic": "warn"}
         return fit(mode, rows, rows, 0, arguments | {"max_epochs": 3}).best_loss
 

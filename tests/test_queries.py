@@ -9,20 +9,31 @@ from scipy.stats import chisquare
 from torch.testing import assert_close
 
 from pcbench.circuits import blocks
+from pcbench.circuits.poon_domingos import rectangle_graph
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
 from tests.circuits import (
+    DENSITIES,
     FAMILIES,
     SEEDS,
     agreeing,
     all_states,
+    random_made,
+    random_pd,
     random_rat,
     reference_log_joint,
+    reference_pd,
     with_missing,
 )
 
 
-@pytest.fixture(params=list(product(FAMILIES, SEEDS)), ids=lambda p: f"{p[0].__name__}-{p[1]}")
+def every(families):
+    cases = list(product(families, SEEDS))
+    names = [f"{family.__name__}-{seed}" for family, seed in cases]
+    return pytest.mark.parametrize("model", cases, ids=names, indirect=True)
+
+
+@pytest.fixture
 def model(request):
     family, seed = request.param
     return family(seed).double()
@@ -33,16 +44,19 @@ def states(model):
     return all_states(model.variables)
 
 
+@every(DENSITIES)
 def test_probabilities_sum_to_one(model, states):
     assert model(states).exp().sum().item() == pytest.approx(1, abs=1e-10)
     assert model.log_prob(states).exp().sum().item() == pytest.approx(1, abs=1e-10)
 
 
+@every(FAMILIES)
 def test_marginals(model, states):
     x = with_missing(states)
     assert_close(model(x).exp(), agreeing(x, states).double() @ model(states).exp())
 
 
+@every(FAMILIES)
 def test_conditionals(model, states):
     query = torch.rand(states.shape) < 0.5
     p = model.log_prob(states).exp()
@@ -51,13 +65,21 @@ def test_conditionals(model, states):
 
 
 @pytest.mark.parametrize(("labelled", "missing"), [(False, 0), (False, 0.3), (True, 0.15)])
+@every(DENSITIES)
 def test_flip_scores(model, states, labelled, missing):
-    x = with_missing(states, missing)
+    x = with_missing(states, missing * model.marginalises)
     y = torch.randint(model.classes, (len(x),)) if labelled else None
     expected = [model.log_prob((x - bit).abs(), y) for bit in torch.eye(model.variables)]
     assert_close(model.flip_log_ratios(x, y), (torch.stack(expected) - model.log_prob(x, y)).T)
 
 
+@every(DENSITIES)
+def test_the_logits_after_each_flip(model, states):
+    expected = [model((states - bit).abs()) for bit in torch.eye(model.variables)]
+    assert_close(model.flipped_logits(states), torch.stack(expected, 1))
+
+
+@every(FAMILIES)
 def test_completion(model, states):
     x = with_missing(states)
     posterior = agreeing(x, states) * model.log_prob(states).exp()
@@ -67,11 +89,12 @@ def test_completion(model, states):
 
 
 @pytest.mark.parametrize("given", ["nothing", "evidence", "class"])
+@every(DENSITIES)
 def test_samples_follow_the_distribution(model, states, given):
     n = 4000
     row = torch.full((1, model.variables), torch.nan, dtype=torch.float64)
     p = model.log_prob(states).exp()
-    if given == "evidence":
+    if given == "evidence" and model.marginalises:
         row[0, 1] = 1
         drawn = model.sample_missing(row.expand(n, -1))
     elif given == "class":
@@ -89,8 +112,9 @@ def test_samples_follow_the_distribution(model, states, given):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_gaussian_queries_match_numerical_integration(seed):
-    model = random_rat(seed, variables=2, gaussian=True, spread=0.7).double()
+@pytest.mark.parametrize("family", [random_rat, random_pd])
+def test_gaussian_queries_match_numerical_integration(seed, family):
+    model = family(seed, variables=2, gaussian=True, spread=0.7).double()
     axis = torch.linspace(-25, 25, 251, dtype=torch.float64)
     step = axis[1] - axis[0]
     density = model.log_prob(torch.cartesian_prod(axis, axis)).exp().view(251, 251)
@@ -135,6 +159,33 @@ def test_fast_path_on_reals(seed, scale):
     x = torch.cat([scale * torch.randn(8, 40), model.sample(4)])
     x = torch.cat([x, with_missing(x)])
     assert_close(model(x).double(), reference_log_joint(model, x), rtol=1e-5, atol=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_gaussian_made_integrates_to_one_and_samples_its_density(seed):
+    model = random_made(seed, variables=2, gaussian=True, spread=0.3).double()
+    axis = torch.linspace(-15, 15, 301, dtype=torch.float64)
+    grid = torch.cartesian_prod(axis, axis)
+    mass = model.log_prob(grid).exp() * (axis[1] - axis[0]) ** 2
+    assert mass.sum().item() == pytest.approx(1, abs=1e-4)
+    drawn = model.sample(20_000)
+    assert_close(drawn.mean(0), mass @ grid, rtol=0, atol=0.04)
+    assert_close(drawn.T @ drawn / len(drawn), grid.T * mass @ grid, rtol=0.05, atol=0.05)
+
+
+@pytest.mark.parametrize("spread", [1, 300])
+@pytest.mark.parametrize("seed", range(6))
+def test_poon_domingos_matches_the_reference(seed, spread):
+    model = random_pd(seed, variables=40, spread=spread)
+    x = with_missing(torch.rand(8, 40).round(), 0.1)
+    assert_close(model(x).double(), reference_pd(model, x), rtol=1e-5, atol=1e-3)
+
+
+def test_poon_domingos_has_every_rectangle_and_every_cut():
+    graph = rectangle_graph((28, 28), 4)
+    assert (len(graph.leaf_scopes), len(graph.inner_regions)) == (16, 10**2 - 16)
+    assert sum(map(len, graph.inner_regions)) == 2 * 10 * 10  # rectangles × triples of lines
+    assert graph.leaf_scopes[1][:8] == (7, 8, 9, 10, 11, 12, 13, 35)
 
 
 def test_the_default_size_matches_the_reference():

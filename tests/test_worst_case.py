@@ -5,16 +5,20 @@ import torch
 from torch.testing import assert_close
 
 import pcbench
-from pcbench.attacks.hamming import greedy, greedy_on_evidence
+from pcbench.attacks.hamming import exact, greedy, greedy_on_evidence, mislead
+from pcbench.attacks.threat import margin
 from pcbench.baselines.mlp import Mlp
 from pcbench.circuits import cutset
 from tests.circuits import (
+    DENSITIES,
     FAMILIES,
     SEEDS,
     all_states,
     random_cnet,
     random_hclt,
+    random_pd,
     random_rat,
+    random_selective,
     with_missing,
 )
 
@@ -45,10 +49,10 @@ def test_the_exact_search_equals_brute_force(seed, h, monkeypatch):
 
 @pytest.mark.parametrize("h", BUDGETS)
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("family", [random_rat, random_hclt])
+@pytest.mark.parametrize("family", [random_rat, random_hclt, random_pd, random_selective])
 def test_the_bound_and_the_point_enclose_the_true_minimum(family, seed, h):
     model = family(seed, VARIABLES, spread=[1, 3, 20][seed % 3]).double()
-    x = with_missing(some_rows(), 0.2 * (seed % 2))
+    x = with_missing(some_rows(), 0.2 * (seed % 4 == 3))
     worst = pcbench.worst_case(model, x, h, steps=1 + seed % 4, branchings=seed % 5)
     truth = true_minimum(model, x, h)
     assert (worst.bound <= truth + 1e-9).all()
@@ -102,3 +106,28 @@ def test_the_evidence_attack_takes_the_best_flip_of_the_evidence(family, seed):
     found = greedy_on_evidence(model, x, 1, query)
     assert_close(model.conditional_log_prob(found, query), scores.amin(0))
     assert torch.equal(greedy_on_evidence(model, x, 3, query)[:, query], x[:, query])
+
+
+@pytest.mark.parametrize("seed", [1, 5, 9])
+def test_the_exact_search_of_one_cutset_network_for_each_class(seed):
+    model, x = random_selective(seed, VARIABLES).double(), some_rows()
+    y = torch.randint(model.classes, (len(x),))
+    states = all_states(VARIABLES)
+    within = model(states).T[y].where(torch.cdist(x, states, p=1) <= 3, torch.inf)
+    assert_close(model.log_prob(exact(model, x, 3, y), y), within.amin(1))
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("family", DENSITIES)
+def test_one_flip_misleads_whenever_any_can_and_more_never_help_the_model(family, seed):
+    model, x = family(seed, VARIABLES).double(), some_rows()
+    if model.classes == 1:
+        assert torch.equal(mislead(model, x, 2, torch.zeros(len(x), dtype=torch.long)), x)
+        return
+    y, flips = model(x).argmax(1), torch.cat([torch.zeros(1, VARIABLES), torch.eye(VARIABLES)])
+    least = torch.stack([margin(model((x - flip).abs()), y) for flip in flips]).amin(0)
+    once, thrice = (mislead(model, x, h, y) for h in (1, 3))
+    assert_close(margin(model(once), y), least)
+    assert (margin(model(thrice), y) <= least + 1e-9).all()
+    assert torch.equal(thrice[least < -1e-9], once[least < -1e-9])
+    assert (thrice != x).sum(1).max() <= 3

@@ -15,21 +15,21 @@ import torch
 from torch import Tensor
 
 import pcbench
+from benchmarks.memory import peak_mb
 from benchmarks.peers.workload import Job, UnsupportedError, Workload
 
 BATCHES = (100, 1000)
 SECONDS_PER_JOB = 1.0
 MIN_ROUNDS = 5
-SLOW_SECONDS = 2.0  # a slower call is timed once, and not tried on a larger batch
+SLOW_SECONDS = 2.0  # a slower call gets no spread, and is not tried on a larger batch
 MEMORY_SHARE = 0.7  # of the machine's, so that a greedy library fails instead of swapping
-MAXRSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
 
 def main(library: str, folder: str) -> None:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
-    if device.type == "cpu" and sys.platform == "linux":
+    if device.type == "cpu":
         limit = int(MEMORY_SHARE * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     adapter = import_module(f"{__package__}.with_{library}")
@@ -78,7 +78,7 @@ def _time(job: Job, x: Tensor) -> list[float]:
 
     first = once()
     if first > SLOW_SECONDS and x.is_cpu:  # on a GPU, the first call may compile kernels
-        return [first]
+        return [min(first, once()) if first < 5 * SLOW_SECONDS else first]
     seconds: list[float] = []
     while len(seconds) < MIN_ROUNDS or sum(seconds) < SECONDS_PER_JOB:
         seconds.append(once())
@@ -93,7 +93,7 @@ def _load_torch_machinery() -> None:
 def _peak_mb(device: torch.device) -> float:
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated() / 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MAXRSS_PER_MB
+    return peak_mb()
 
 
 def _say(**fields: object) -> None:

@@ -39,3 +39,9 @@ scale:
   repetitions: 10,50
   leaves: 4,18
   sums: 6,21
+
+  # The defences
+  defended_table: synthetic
+  defence_eps: {synthetic: 0.5, mnist: 2.0}
+  defence_epochs: {mnist: 6}
+  defence_samples: 200

@@ -33,3 +33,7 @@ scale:
   repetitions: 10,20,30,40,50
   leaves: 4,6,8,10,12,14,16,18
   sums: 6,9,12,15,18,21
+
+  # The defences
+  defended_table: synthetic
+  defence_eps: {synthetic: 0.5, mnist: 2.0}

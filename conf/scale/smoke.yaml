@@ -35,6 +35,9 @@ scale:
   leaves: "4"
   sums: "6"
 
+  # The defences
+  defended_table: synthetic_fewer_samples
+
 trainer:
   max_epochs: 1
   limit_train_batches: 2

@@ -11,10 +11,10 @@ from art.estimators.classification import PyTorchClassifier
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from pcbench.attacks.projected import TRAVEL
 from pcbench.attacks.threat import Oracle, Threat, margin
 
 BISECTIONS = 12
-PGD_TRAVEL = 2.5  # all steps together, in units of eps: enough to cross the ball
 
 
 def fgm(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, eps: float) -> Tensor:
@@ -32,7 +32,7 @@ def pgd(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, eps: float, ste
         _Classifier(oracle, threat.bounds),
         threat.norm,
         eps,
-        eps_step=min(1, PGD_TRAVEL / steps) * eps,
+        eps_step=min(1, TRAVEL / steps) * eps,
         max_iter=steps,
         batch_size=len(x),
         verbose=False,

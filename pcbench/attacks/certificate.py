@@ -11,16 +11,19 @@ import torch
 from torch import Tensor
 
 from pcbench.attacks.hamming import greedy
+from pcbench.circuits.class_selective import ClassSelective
 from pcbench.circuits.latent import LatentCircuit
 
 CLOSED_GAP = 1e-6  # nats
+
+Convex = LatentCircuit | ClassSelective  # the latter over latent circuits
 
 
 @dataclass
 class _Best:
     """The least likely point seen so far for each row."""
 
-    model: LatentCircuit
+    model: Convex
     points: Tensor
     scores: Tensor
 
@@ -34,7 +37,7 @@ class _Best:
 
 
 def certify(
-    model: LatentCircuit, x: Tensor, h: int, steps: int, branchings: int
+    model: Convex, x: Tensor, h: int, steps: int, branchings: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The worst points found, their log-likelihoods, and the bounds. The model must be float64.
 

@@ -6,9 +6,11 @@ from math import comb
 import torch
 from torch import Tensor
 
+from pcbench.attacks.threat import margin
 from pcbench.circuits.circuit import Circuit
+from pcbench.circuits.class_selective import ClassSelective
 from pcbench.circuits.cutset import CutsetNetwork
-from pcbench.density import Density
+from pcbench.density import Density, FlipWalk
 from pcbench.model import Model, frozen
 
 ROWS_PER_DRAW = 64
@@ -34,10 +36,31 @@ def greedy(
         return by_chunk(model, x, search)
 
 
-def exact(model: Circuit, x: Tensor, h: int, y: Tensor | None = None) -> Tensor:
-    """The true worst points of a cutset network, which has no classes."""
-    assert isinstance(model, CutsetNetwork)
+@torch.no_grad()
+def mislead(model: Density, x: Tensor, h: int, y: Tensor) -> Tensor:
+    """Up to h times, flip the bit that lowers the true class's lead most, until it has none."""
+
+    def search(rows: slice) -> Tensor:
+        walk, labels = FlipWalk(model, x[rows], None), y[rows]
+        for _ in range(min(h, x.shape[1])):
+            logits, flipped = model(walk.x), model.flipped_logits(walk.x).flatten(0, 1)
+            leads = margin(flipped, labels.repeat_interleave(x.shape[1])).view_as(walk.x)
+            bit = leads.masked_fill(walk.x.isnan(), torch.inf).argmin(1, keepdim=True)
+            helps = leads.gather(1, bit)[:, 0] < margin(logits, labels)
+            walk.flip(bit, (helps & (logits.argmax(1) == labels))[:, None])
+        return walk.x
+
     with frozen(model), model.vetted(x):
+        return by_chunk(model, x, search)
+
+
+def exact(model: Density, x: Tensor, h: int, y: Tensor | None = None) -> Tensor:
+    """The true worst points of a cutset network, or of the one for each row's class."""
+    with frozen(model), model.vetted(x):
+        if isinstance(model, ClassSelective):
+            assert y is not None
+            return model.worst_points(x, h, y)
+        assert isinstance(model, CutsetNetwork)
         return model.worst_points(x, h)
 
 
@@ -69,7 +92,7 @@ def by_chunk(model: Model, x: Tensor, search: Callable[[slice], Tensor]) -> Tens
 
 @torch.no_grad()
 def worst_random_neighbour(
-    model: Circuit, x: Tensor, h: int, neighbours: int, generator: torch.Generator
+    model: Density, x: Tensor, h: int, neighbours: int, generator: torch.Generator
 ) -> Tensor:
     """The least likely of x and `neighbours` other points, drawn uniformly from its ball.
 

@@ -34,6 +34,7 @@ class Anchors:
         order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
         self._model = model
         self.rows = rows[order[:MAX_ANCHORS]].to(model.device)
+        self.rows = self.rows.where(~self.rows.isnan(), self.rows.nanmean(0).nan_to_num())
 
     @cached_property
     def predicted(self) -> Tensor:

@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 
 from pcbench.attacks.certificate import certify
+from pcbench.attacks.hamming import exact, greedy
 from pcbench.circuits.circuit import Circuit
+from pcbench.circuits.class_selective import ClassSelective
 from pcbench.circuits.cutset import CutsetNetwork
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.model import Model, Rows
@@ -50,5 +52,21 @@ def _bounded(
         points = model.worst_points(x, h)
         found = model.log_prob(points)
         return points, found, found
-    assert isinstance(model, LatentCircuit)
+    if isinstance(model, ClassSelective) and isinstance(model.members[0], CutsetNetwork):
+        return _mixture_of_cutsets(model, x, h)
+    assert isinstance(model, LatentCircuit | ClassSelective)
     return certify(model, x, h, steps, branchings)
+
+
+def _mixture_of_cutsets(model: ClassSelective, x: Tensor, h: int) -> tuple[Tensor, Tensor, Tensor]:
+    """No point can put a class below that class's own exact minimum."""
+    classes = torch.arange(model.classes, device=x.device)
+    candidates = [*(exact(member, x, h) for member in model.members), greedy(model, x, h)]
+    logits = torch.stack(list(map(model, candidates)), 1)
+    found, best = logits.logsumexp(2).min(1)
+    points = torch.stack(candidates, 1).take_along_dim(best[:, None, None], 1)[:, 0]
+    return (
+        points,
+        found,
+        found if h <= 1 else logits[:, classes, classes].logsumexp(1).minimum(found),
+    )

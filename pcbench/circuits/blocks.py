@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-ELEMENTS_PER_THREAD = 3 * 2**16
+ELEMENTS_PER_THREAD = 3 * 2**17
 
 # glibc hands memory back to the system, and faults it in again, on every pass unless it has once
 # seen a larger block freed (mallopt(3), "dynamic mmap threshold"). That halves our speed.

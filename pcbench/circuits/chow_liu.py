@@ -16,6 +16,16 @@ Path = list[tuple[int, int]]
 """The (variable, value) conditions that lead to a leaf of a cutset network."""
 
 
+def without_gaps(x: Bits) -> Bits:
+    """For counting: each missing bit is drawn at its column's frequency. That weakens
+    dependencies a little and invents none. Training then marginalises the gaps."""
+    missing = np.isnan(x)
+    if not missing.any():
+        return x
+    frequency = (np.nansum(x, 0) + 1) / ((~missing).sum(0) + 2)
+    return np.where(missing, np.random.default_rng(0).random(x.shape) < frequency, x)
+
+
 def mutual_information(x: Bits, smoothing: float) -> NDArray[np.float64]:
     """Between each two columns, with `smoothing` added to each of their four joint counts."""
     ones = x.sum(0, dtype=np.float64)

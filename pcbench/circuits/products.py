@@ -120,7 +120,7 @@ class _MultiplyGroups(torch.autograd.Function):
         products = values.new_empty(len(layer.table), *values.shape[1:])
         peaks = values.new_empty(len(layer.table), 1, values.shape[2])
         table = torch.cat([values, torch.ones_like(values[:1])]) if layer.padded else values
-        blocks = region_blocks(2 * values[0].numel(), layer.table % len(table), products, peaks)
+        blocks = region_blocks(4 * values[0].numel(), layer.table % len(table), products, peaks)
         for children, out, peak in blocks:
             first, *others = children.T
             torch.index_select(table, 0, first, out=out).mul_(HEADROOM)

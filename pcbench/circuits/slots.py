@@ -26,7 +26,7 @@ def slot_sums(weights: Tensor, values: Tensor, slots: Tensor, variables: int) ->
     """`slot_product` transposed: `values` (regions, units, n) to (variables, kinds, n)."""
     kinds, n = weights.shape[2] // slots.shape[1], values.shape[2]
     total = values.new_zeros(variables + 1, kinds * n)
-    size = slots.shape[1] * n // 2  # large blocks, since each scatter has to sort its index
+    size = slots.shape[1] * n  # large blocks, since each scatter has to sort its index
     for own_slots, own_weights, own in region_blocks(size, slots, weights, values):
         index = own_slots.reshape(-1, 1).expand(-1, kinds * n)  # far faster than index_add_
         total.scatter_add_(0, index, torch.bmm(own_weights.mT, own).view(index.shape))
@@ -61,4 +61,4 @@ class _SlotProduct(torch.autograd.Function):
 
 def _gather(table: Tensor, slots: Tensor) -> Tensor:
     """(variables + 1, kinds, n) to (regions, width × kinds, n)."""
-    return table.index_select(0, slots.flatten()).unflatten(0, slots.shape).flatten(1, 2)
+    return torch.unflatten(table.index_select(0, slots.flatten()), 0, slots.shape).flatten(1, 2)

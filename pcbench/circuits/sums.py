@@ -96,7 +96,7 @@ class _MixProducts(torch.autograd.Function):
             children.new_empty(children.shape),
         )
         for block_weights, left, right, from_above, to_block, to_left, to_right in region_blocks(
-            units * units * n,
+            2 * units * units * n,
             weights,
             *children.chunk(2),
             gradient.contiguous(),

@@ -38,6 +38,19 @@ class Dataset:
     def classes(self) -> int:
         return max(1, len(self.class_names))
 
+    @cached_property
+    def complete(self) -> bool:
+        return not any(np.isnan(split.x).any() for split in (self.train, self.valid, self.test))
+
+    def training_bounds(self) -> NDArray[np.float32]:
+        """Like `bounds`, but from the training rows alone."""
+        return value_range(self.train.x, shared=self.image_shape is not None)
+
+    def of_class(self, label: int) -> "Dataset":
+        splits = (self.train, self.valid, self.test)
+        train, valid, test = (Split(split.x[split.y == label]) for split in splits)
+        return replace(self, train=train, valid=valid, test=test, class_names=())
+
     def sizes(self) -> dict[str, int | list[int]]:
         splits = {"train": self.train, "valid": self.valid, "test": self.test}
         labels = [split.y for split in splits.values() if split.y is not None]
@@ -65,6 +78,13 @@ class Dataset:
         return digest.hexdigest()
 
 
+def value_range(x: NDArray[np.float32], shared: bool) -> NDArray[np.float32]:
+    """(2, variables): each variable's least and greatest value, or those of all together."""
+    axis = None if shared else 0
+    ends = np.reshape([np.nanmin(x, axis), np.nanmax(x, axis)], (2, -1))
+    return np.broadcast_to(ends, (2, x.shape[1])).copy()
+
+
 def split_indices(rows: int, seed: int) -> list[NDArray[np.int64]]:
     """A random 70/15/15 split into training, validation and test rows, as in the thesis."""
     train = rows * TRAIN_PERCENT // 100
@@ -84,21 +104,21 @@ def labelled_dataset(
     labels: ArrayLike,
     split_seed: int,
     fit_preprocessing: Callable[[NDArray[np.float64]], Preprocessing],
-    value_range: tuple[float, float] | None = None,
+    levels: tuple[float, float] | None = None,
     binary: bool = False,
 ) -> Dataset:
     """Split rows at random, and scale them by the training rows alone.
 
-    Bounds are `value_range`, or else each feature's range over the whole dataset: narrower ones
+    Bounds are `levels`, or else each feature's range over the whole dataset: narrower ones
     would make an attack move a test row before it even starts.
     """
     names, y = np.unique(labels, return_inverse=True)
     indices = split_indices(len(raw), split_seed)
     preprocessing = fit_preprocessing(raw[indices[0]])
     train, valid, test = (Split(preprocessing.transform(raw[rows]), y[rows]) for rows in indices)
-    if value_range is None:
+    if levels is None:
         extremes = np.stack([raw.min(0), raw.max(0)])
     else:
-        extremes = np.outer(value_range, np.ones(raw.shape[1]))
+        extremes = np.outer(levels, np.ones(raw.shape[1]))
     bounds = preprocessing.transform(extremes)
     return Dataset(train, valid, test, preprocessing, bounds, binary, tuple(map(str, names)))

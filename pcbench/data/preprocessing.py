@@ -37,6 +37,15 @@ class Preprocessing:
         mean, deviation = float(train.mean()), float(train.std())
         return cls(pixels, tuple(range(pixels)), (mean,) * pixels, (deviation,) * pixels)
 
+    @classmethod
+    def standardising(cls, train: NDArray[np.float64], shared: bool) -> "Preprocessing":
+        """For a user's data, which may have gaps, and keeps even its constant features."""
+        axis, features = None if shared else 0, train.shape[1]
+        mean, deviation = np.nanmean(train, axis), np.nanstd(train, axis)
+        scale = np.where(deviation > NEAR_ZERO_SPREAD * np.abs(mean), deviation, 1)
+        values = (tuple(np.broadcast_to(array, features).tolist()) for array in (mean, scale))
+        return cls(features, tuple(range(features)), *values)
+
     def transform(self, raw: ArrayLike) -> NDArray[np.float32]:
         """Raw rows (n, raw_features) as the model sees them."""
         rows = np.asarray(raw, dtype=np.float64)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 from matplotlib.ticker import MaxNLocator
 
-from pcbench.report.comparison import Panel, describe
+from pcbench.report.comparison import Panel, Row, describe
 from pcbench.report.statistics import Estimate
 from pcbench.report.style import AXIS_LABELS, NORMS
 from pcbench.report.table import seeks_distance
 
-NOISE = "corrupted/accuracy_"
+CORRUPTED, WITHIN = "corrupted/accuracy_", "distance/accuracy_at_"
+LEVELS = {"noise": ("noise", "σ"), "missing": ("missing features", "share missing")}
 
 
 @dataclass(frozen=True)
@@ -54,23 +55,32 @@ class Chart:
 def charts(panel: Panel) -> Iterator[Chart]:
     if seeks_distance(panel):
         for norm in sorted({row.settings["norm"] for row in panel.rows}):
-            rows = (row for row in panel.rows if row.settings["norm"] == norm)
+            rows = [row for row in panel.rows if row.settings["norm"] == norm]
             series = [
                 Series(r.mode, r.setting, [None, r.metrics.get("distance/median")]) for r in rows
             ]
             label = f"median {NORMS[norm]} distance; a failed attack counts as infinite"
             yield Chart("Distance by mode", label, series, _scale(series, 0))
+            if any(name.startswith(WITHIN) for row in rows for name in row.metrics):
+                yield _against_level(panel, rows, WITHIN, "distance", f"{NORMS[norm]} budget")
         return
-    attacked = f"attacked/{panel.measure}"
-    series = [
-        Series(r.mode, r.setting, [panel.clean(r), r.metrics.get(attacked)]) for r in panel.rows
-    ]
-    title = "Clean ○ against attacked ●" if panel.has(attacked) else "Clean"
-    yield Chart(title, AXIS_LABELS[panel.measure], series, _scale(series))
+    yield _clean_against_attacked(panel, panel.measure)
+    if panel.measure == "ll" and panel.has("attacked/accuracy"):
+        yield _clean_against_attacked(panel, "accuracy")
     if len({row.settings.get("attack.h") for row in panel.rows}) > 1:
         yield _against_budget(panel)
-    if panel.rows[0].settings["attack"] == "noise":
-        yield _against_noise(panel)
+    if level := LEVELS.get(panel.rows[0].settings["attack"]):
+        yield _against_level(panel, panel.rows, CORRUPTED, *level)
+
+
+def _clean_against_attacked(panel: Panel, measure: str) -> Chart:
+    attacked = f"attacked/{measure}"
+    series = [
+        Series(r.mode, r.setting, [panel.clean(r, measure), r.metrics.get(attacked)])
+        for r in panel.rows
+    ]
+    title = "Clean ○ against attacked ●" if panel.has(attacked) else "Clean"
+    return Chart(title, AXIS_LABELS[measure], series, _scale(series))
 
 
 def _against_budget(panel: Panel) -> Chart:
@@ -86,16 +96,17 @@ def _against_budget(panel: Panel) -> Chart:
     )
 
 
-def _against_noise(panel: Panel) -> Chart:
-    names = {name for row in panel.rows for name in row.metrics if name.startswith(NOISE)}
-    sigmas = sorted((name.removeprefix(NOISE) for name in names), key=float)
+def _against_level(panel: Panel, rows: list[Row], prefix: str, what: str, axis: str) -> Chart:
+    """The accuracies whose names are `prefix` and a number."""
+    names = {name for row in rows for name in row.metrics if name.startswith(prefix)}
+    levels = sorted((name.removeprefix(prefix) for name in names), key=float)
     series = [
-        Series(
-            row.mode, row.setting, [panel.clean(row), *(row.metrics.get(NOISE + s) for s in sigmas)]
-        )
-        for row in panel.rows
+        Series(r.mode, r.setting, [panel.clean(r), *(r.metrics.get(prefix + at) for at in levels)])
+        for r in rows
     ]
-    return Chart("Accuracy against noise", "accuracy", series, _scale(series), ["0", *sigmas], "σ")
+    return Chart(
+        f"Accuracy against {what}", "accuracy", series, _scale(series), ["0", *levels], axis
+    )
 
 
 def _scale(series: list[Series], *also: float) -> Scale:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from pcbench import plugins
 from pcbench.errors import PcbenchError
 from pcbench.manifest import MANIFEST_FILE, Manifest
 from pcbench.report.cells import CellReport, read_cells, status_line, warnings_of
@@ -17,7 +18,7 @@ from pcbench.report.outputs import OUTPUTS, build_output
 from pcbench.report.table import panel_table
 from pcbench.report.warnings import condensed
 
-FIGURE_FILE = "comparison.png"
+FIGURE_FILE, TRANSFER_FILE = "comparison.png", "transfer.csv"
 # Beyond these, only the page and the CSV files have everything.
 PRINTED_ROWS = 300
 DRAWN_PANELS = 24
@@ -27,21 +28,35 @@ NAMED_CELLS = 20
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("pcbench-report", description="Compare the modes of a sweep.")
     parser.add_argument("folder", type=Path, help="a sweep's folder; the output is saved there")
+    parser.add_argument("--config-dir", help="the folder of your own model classes, if any")
+    chosen = parser.parse_args(arguments)
+    if chosen.config_dir:
+        plugins.use_folder(chosen.config_dir)
     try:
-        report(parser.parse_args(arguments).folder)
+        report(chosen.folder)
     except (PcbenchError, OSError) as error:
         sys.exit(f"error: {error}")
 
 
 def report(folder: Path) -> None:
-    from pcbench.report import figure, page, tidy  # pandas and matplotlib are slow to import
+    from pcbench.report import (  # pandas and matplotlib are slow to import
+        figure,
+        page,
+        tidy,
+        transfer,
+    )
 
     cells = read_cells(folder)
     comparison, warnings = panels(cells), warnings_of(cells)
     saved = [folder / name for name in ("report.html", "results.csv", "summary.csv")]
-    page.save_page(folder, cells, comparison, warnings, saved[0])
+    matrices, notes = transfer.transfer_matrices(comparison)
+    page.save_page(folder, cells, comparison, warnings, matrices, notes, saved[0])
     tidy.save_csv(tidy.cell_table(cells, folder), saved[1])
     tidy.save_csv(tidy.summary_table(comparison), saved[2])
+    (folder / TRANSFER_FILE).unlink(missing_ok=True)
+    if matrices:
+        saved.append(folder / TRANSFER_FILE)
+        tidy.save_csv(transfer.transfer_table(matrices), saved[-1])
 
     if (folder / MANIFEST_FILE).exists() and Manifest.read(folder).experiment in OUTPUTS:
         saved += build_output(folder)
@@ -53,6 +68,8 @@ def report(folder: Path) -> None:
         if 0 < fitting == len(comparison) <= DRAWN_PANELS:
             saved.append(folder / FIGURE_FILE)
             figure.save_comparison(comparison, saved[-1])
+    for note in notes:
+        print(f"Warning: {note}")
     _print_status(cells)
     print("Saved", *saved, sep="\n  ")
 

@@ -11,9 +11,18 @@ from pcbench.record import Record
 from pcbench.report.cells import AXES, CellReport
 from pcbench.report.statistics import Estimate
 
-MODE_ORDER = ("baseline", "discriminative", "generative", "regularized", "robust")
+MODE_ORDER = (
+    "baseline",
+    "discriminative",
+    "hybrid",
+    "generative",
+    "adversarial",
+    "regularized",
+    "robust",
+)
 VERSION = "version"  # stands for the code, libraries and data, as if it were a setting
 THREAT = ("attack.h", "attack.norm", "attack.eps")
+TRAINED_THREAT = ("mode.h", "mode.norm", "mode.eps")
 # A baseline has an optimiser and patience of its own, and a mode has its own step.
 TRAINING = ("optimizer.", "stopping.", "trainer.")
 
@@ -61,10 +70,10 @@ class Panel:
     def has(self, metric: str) -> bool:
         return any(metric in row.metrics for row in self.rows)
 
-    def clean(self, row: Row) -> Estimate:
+    def clean(self, row: Row, measure: str | None = None) -> Estimate:
         """On the attacked rows, where only a sample was attacked."""
-        whole = row.metrics[f"clean/{self.measure}"]
-        return row.metrics.get(f"attack/clean_{self.measure}", whole)
+        measure = measure or self.measure
+        return row.metrics.get(f"attack/clean_{measure}", row.metrics[f"clean/{measure}"])
 
 
 def panels(cells: Iterable[CellReport]) -> list[Panel]:
@@ -73,7 +82,8 @@ def panels(cells: Iterable[CellReport]) -> list[Panel]:
     for cell in cells:
         if cell.record:
             settings = cell.settings | {VERSION: _version(cell.record), "seed": None}
-            group = groups[tuple(cell.settings[axis] for axis in ("dataset", "model", "attack"))]
+            dataset = cell.settings.get("dataset.path") or cell.settings["dataset"]
+            group = groups[dataset, cell.settings["model"], cell.settings["attack"]]
             row = group.setdefault(repr(sorted(settings.items())), Row(settings, [], {}))
             if all(other.settings["seed"] != cell.settings["seed"] for other in row.cells):
                 row.cells.append(cell)
@@ -95,7 +105,12 @@ def _panel(key: tuple[str, ...], rows: list[Row]) -> Panel:
 
 def _order(row: Row) -> tuple[Any, ...]:
     rank = MODE_ORDER.index(row.mode) if row.mode in MODE_ORDER else len(MODE_ORDER)
-    return row.settings["h"] or 0, row.settings["norm"] or "", rank
+    return (
+        row.settings.get("attack.h") or 0,
+        row.settings["norm"] or "",
+        rank,
+        row.settings["h"] or 0,
+    )
 
 
 def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
@@ -106,8 +121,12 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
             return key, row.mode
         return key, row.mode == "baseline" and key.startswith(TRAINING)
 
-    budgets = ((row.settings.get("mode.h"), row.settings.get("attack.h")) for row in rows)
-    crossed = any(trained not in (None, attacked) for trained, attacked in budgets)
+    # A mode's budget needs no mention where it is the attack's.
+    crossed = [
+        trained
+        for trained, attacked in zip(TRAINED_THREAT, THREAT, strict=True)
+        if any(row.settings.get(trained) not in (None, row.settings.get(attacked)) for row in rows)
+    ]
     seen = defaultdict(set)
     for row in rows:
         for key, value in row.settings.items():
@@ -115,11 +134,10 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
     for row in rows:
         own = row.settings
         shown = {key: own[key] for key in THREAT if key in own}
-        if crossed and "mode.h" in own:
-            shown["mode.h"] = own["mode.h"]
+        shown |= {key: own[key] for key in crossed if own.get(key) is not None}
         varying = (key for key in own if len(seen[peers(row, key)]) > 1)
         yield shown | {
-            key: own[key] for key in varying if key not in (*AXES, "mode.h", "mode.name")
+            key: own[key] for key in varying if key not in (*AXES, *TRAINED_THREAT, "mode.name")
         }
 
 

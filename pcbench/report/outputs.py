@@ -8,6 +8,7 @@ from pcbench.report.study import Study
 
 # Each builder takes a Study. They are named, not imported, since matplotlib is slow to load.
 OUTPUTS = {
+    "study-defences": ["defences.figure", "defences.table"],
     "robust-table-1": ["robust_tables.likelihood"],
     "robust-table-2": ["robust_tables.likelihood"],
     "robust-table-3": ["robust_tables.prediction"],

@@ -16,6 +16,7 @@ from pcbench.report.charts import charts
 from pcbench.report.comparison import Panel, Row
 from pcbench.report.style import MODE_COLOURS
 from pcbench.report.table import panel_text
+from pcbench.report.transfer import Matrix
 from pcbench.report.warnings import condensed
 
 EXAMPLES = 8
@@ -34,6 +35,8 @@ def save_page(
     cells: list[CellReport],
     panels: list[Panel],
     warnings: dict[Path, list[str]],
+    matrices: list[Matrix],
+    notes: list[str],
     path: Path,
 ) -> None:
     failures = defaultdict(list)
@@ -47,6 +50,7 @@ def save_page(
             "panel": panel,
             "text": panel_text(panel),
             "charts": list(charts(panel)),
+            "matrices": [matrix for matrix in matrices if matrix.panel is panel],
             "warnings": _warnings(panel, warnings),
             "examples": [Examples(r, examples[id(r)]) for r in panel.rows if examples.get(id(r))],
         }
@@ -64,6 +68,7 @@ def save_page(
         name=root.resolve().name,
         status=status_line(cells),
         failures=failures,
+        notes=notes,
         pending=[cell.folder.name for cell in cells if cell.status == "pending"],
         sections=sections,
         colours=defaultdict(lambda: "black", MODE_COLOURS),
@@ -95,7 +100,8 @@ def _examples(cell: CellReport) -> str:
         return ""
     chosen = np.linspace(0, len(x) - 1, min(EXAMPLES, len(x))).astype(int)
     shape = cell.record.provenance["image_shape"]
-    levels = np.interp([x[chosen], x_adv[chosen]], (x.min(), x.max()), (0, 255)).astype(np.uint8)
+    levels = np.interp([x[chosen], x_adv[chosen]], (np.nanmin(x), np.nanmax(x)), (0, 255))
+    levels = np.nan_to_num(levels, nan=GUTTER).astype(np.uint8)
     tiles = [
         [np.pad(image.reshape(shape), (0, 1), constant_values=GUTTER) for image in images]
         for images in levels

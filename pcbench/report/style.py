@@ -12,7 +12,9 @@ from matplotlib.lines import Line2D
 MODE_COLOURS = {
     "baseline": "#7F7F7F",
     "discriminative": "#E69F00",
+    "hybrid": "#56B4E9",
     "generative": "#0072B2",
+    "adversarial": "#CC79A7",
     "regularized": "#009E73",
     "robust": "#D55E00",
 }

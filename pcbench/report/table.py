@@ -1,6 +1,7 @@
 """A panel's numbers as text, for the terminal and the page."""
 
 import math
+from collections.abc import Container
 
 from rich import box
 from rich.table import Table
@@ -26,16 +27,30 @@ COLUMNS = {
     "attack/success_rate": ("attack\nsuccess", 3),
     "distance/mean": ("mean\ndistance", 3),
     "distance/median": ("median\ndistance", 3),
+    "clean/ece": ("clean\nECE", 3),
+    "attacked/ece": ("attacked\nECE", 3),
+    "clean/top3_accuracy": ("clean\ntop 3", 3),
+    "attacked/top3_accuracy": ("attacked\ntop 3", 3),
+    "detection/auroc_not_evaded": ("AUROC,\nnot evaded", 3),
     "attack/samples": ("rows\nattacked", 0),
 }
+# The terminal has no room for these.
+PAGE_ONLY = (
+    "attacked/ece",
+    "clean/top3_accuracy",
+    "attacked/top3_accuracy",
+    "detection/auroc_not_evaded",
+)
 # Shown only where they differ: when a sample of the test split was attacked.
 WHOLE_SPLIT = {"attack/clean_ll": "clean/ll", "attack/clean_accuracy": "clean/accuracy"}
 DISTANCES = ("attack/success_rate", "distance/mean", "distance/median")
+# These say little of points that lie just across the boundary.
+AT_THE_BOUNDARY = ("attacked/ece", "attacked/top3_accuracy")
 
 
-def panel_text(panel: Panel) -> tuple[list[str], list[list[str]]]:
+def panel_text(panel: Panel, without: Container[str] = ()) -> tuple[list[str], list[list[str]]]:
     """Headings, and rows that start with the mode and the setting."""
-    columns = dict(COLUMNS)
+    columns = {name: column for name, column in COLUMNS.items() if name not in without}
     for query in sorted({row.settings.get("attack.query") for row in panel.rows} - {None}, key=str):
         columns |= {f"{n}/cll_{query}": (f"{n}\ncll {query}%", 2) for n in ("clean", "attacked")}
     metrics = [name for name in columns if panel.has(name) and _informative(panel, name)]
@@ -53,7 +68,7 @@ def panel_text(panel: Panel) -> tuple[list[str], list[list[str]]]:
 
 
 def panel_table(panel: Panel) -> Table:
-    headings, rows = panel_text(panel)
+    headings, rows = panel_text(panel, PAGE_ONLY)
     table = Table(
         title=Text(panel.title, "bold"),
         title_justify="left",
@@ -75,8 +90,11 @@ def seeks_distance(panel: Panel) -> bool:
 def _informative(panel: Panel, name: str) -> bool:
     if name in WHOLE_SPLIT:
         whole = WHOLE_SPLIT[name]
-        return any(row.metrics[name].mean != row.metrics[whole].mean for row in panel.rows)
-    return seeks_distance(panel) or name not in DISTANCES
+        rows = (row for row in panel.rows if name in row.metrics)
+        return any(row.metrics[name].mean != row.metrics[whole].mean for row in rows)
+    if seeks_distance(panel):
+        return name not in AT_THE_BOUNDARY
+    return name not in DISTANCES
 
 
 def _number(estimate: Estimate | None, decimals: int) -> str:

@@ -17,6 +17,7 @@ from pcbench.sweep.components.base import (
     OptimizerSettings,
     Settings,
     Trait,
+    lacking_in,
 )
 from pcbench.sweep.fingerprint import digest
 
@@ -74,8 +75,10 @@ class Cell(Settings):
         """The model that is trained and attacked."""
         return self.mode.subject(self.model)
 
-    def check(self) -> None:
-        """Raise InvalidCellError unless each part gets what it needs from the others."""
+    def check(self, data: Dataset | None = None) -> None:
+        """Raise InvalidCellError unless each part gets what it needs from the others. What a
+        user's table offers is known only from its `data`."""
+        absent = lacking_in(data) if data else set()
         parts: dict[str, Component] = {
             "dataset": self.dataset,
             "model": self.subject,
@@ -83,30 +86,32 @@ class Cell(Settings):
             "optimizer": self.optimizer,
             "attack": self.attack,
         }
+        called = {group: f"{group}={part.name}" for group, part in parts.items()}
+        if parts["model"] is not self.model:
+            called["model"] = f"the network of mode={self.mode.name}"
         for group, part in parts.items():
             for trait in sorted(part.requirements(), key=lambda trait: trait.name):
                 provider = parts[trait.provider]
-                if trait not in provider.provides:
-                    lacking = f"{trait.provider}={provider.name}"
-                    if trait.provider == "model" and provider is not self.model:
-                        lacking = f"the network of mode={self.mode.name}"
+                if trait in absent or trait not in provider.offers():
                     raise InvalidCellError(
-                        f"{group}={part.name} needs {trait.description}, "
-                        f"which {lacking} does not have. {trait.advice}"
+                        f"{called[group]} needs {trait.description}, "
+                        f"which {called[trait.provider]} does not have. {trait.advice}"
                     )
+        if data:
+            self.attack.check(self.subject, data)
 
     def resolve(self, data: Dataset) -> Self:
         """This cell with every setting that was left as null filled in."""
         model = self.model.resolve(data)
         optimizer = self.optimizer.resolve(self.subject, self.mode)
-        mode, attack = self.mode.resolve(model), self.attack.resolve(data)
+        mode, attack = self.mode.adapt(data).resolve(model), self.attack.resolve(data)
         return self.model_copy(
             update={"model": model, "mode": mode, "optimizer": optimizer, "attack": attack}
         )
 
     @property
     def uses_labels(self) -> bool:
-        return Trait.CLASSES in self.subject.provides
+        return Trait.CLASSES in self.subject.offers()
 
     def settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)

@@ -11,8 +11,10 @@ from pydantic import ConfigDict, NonNegativeFloat, NonNegativeInt, ValidationErr
 
 from pcbench.data.files import DataFolders
 from pcbench.errors import ConfigError
+from pcbench.norms import Norm
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import Settings
+from pcbench.sweep.components.own import settings_for
 from pcbench.sweep.launchers.base import Launcher
 
 S = TypeVar("S", bound=Settings)
@@ -22,7 +24,7 @@ S = TypeVar("S", bound=Settings)
 GROUPS = {
     "dataset": set(),
     "model": set(),
-    "mode": {"h", "lam", "adversary"},
+    "mode": {"h", "lam", "adversary", "eps", "norm", "steps", "weight", "label_smoothing"},
     "attack": {"h", "eps", "norm", "samples", "query", "transfers", "source"},
     "optimizer": set(),
 }
@@ -31,7 +33,7 @@ GROUPS = {
 class SharedAxes(Settings):
     h: NonNegativeInt
     eps: NonNegativeFloat
-    norm: Literal["l2", "linf"]
+    norm: Norm
 
 
 class Scale(Settings):
@@ -71,6 +73,7 @@ class Job(Settings):
     wandb: Wandb
     launcher: Launcher
     dry_run: bool
+    report: bool
 
 
 def parse_job(config: DictConfig) -> Job:
@@ -82,7 +85,9 @@ def parse_job(config: DictConfig) -> Job:
     paths = _validate(Paths, values.pop("paths", None), "paths")
     wandb = _validate(Wandb, values.pop("wandb", None), "wandb")
     launcher = _component("launcher", values.pop("launcher", None), set())
-    surroundings = {"launcher": launcher, "dry_run": values.pop("dry_run", None)}
+    surroundings = {"launcher": launcher} | {
+        key: values.pop(key, None) for key in ("dry_run", "report")
+    }
     for group, shared in GROUPS.items():
         values[group] = _component(group, values.get(group), shared)
     return _validate(
@@ -96,13 +101,31 @@ def suggestion(word: str, known: list[str]) -> str:
 
 
 def _component(group: str, values: Any, shared: set[str]) -> Settings:
-    try:
-        module, _, name = values["_target_"].rpartition(".")
-        kind: type[Settings] = getattr(import_module(module), name)
-    except (TypeError, KeyError, ValueError, ImportError, AttributeError) as error:
-        raise ConfigError(f"{group} names no class that exists. Choose {group}=NAME.") from error
+    kind = _target(group, values)
+    if not issubclass(kind, Settings):
+        kind = settings_for(group, kind)
     unused = shared - kind.model_fields.keys()
-    return _validate(kind, {key: values[key] for key in values if key not in unused}, group)
+    own = {key: value for key, value in values.items() if key not in unused}
+    for key, value in own.items():
+        if key in kind.model_fields and isinstance(value, dict) and "_target_" in value:
+            own[key] = _component(f"{group}.{key}", value, set())
+    return _validate(kind, own, group)
+
+
+def _target(group: str, values: Any) -> type[Any]:
+    if not (isinstance(values, dict) and "." in str(values.get("_target_"))):
+        raise ConfigError(f"{group} names no class. Choose {group}=NAME.")
+    module, _, name = values["_target_"].rpartition(".")
+    try:
+        kind = getattr(import_module(module), name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(
+            f"{group}._target_={module}.{name} cannot be imported: {error}. "
+            "Your own Python files belong in the folder that --config-dir names."
+        ) from error
+    if not isinstance(kind, type):
+        raise ConfigError(f"{group}._target_={module}.{name} is not a class.")
+    return kind
 
 
 def _validate(kind: type[S], values: Any, *prefix: str) -> S:

@@ -7,15 +7,21 @@ from functools import partial
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from pcbench.attacks.norm_bounded import Attack, Verified, closest_of, rows_to_attack, run_verified
+from pcbench.attacks.incomplete import run_on_observed
+from pcbench.attacks.norm_bounded import Attack, Verified, closest_of, rows_to_attack
 from pcbench.attacks.threat import Anchors, Threat
 from pcbench.data.dataset import Dataset
+from pcbench.density import Density
 from pcbench.model import Model
 from pcbench.sweep.bench import Bench
 from pcbench.sweep.components.base import Outcome
-from pcbench.sweep.measure import attacked_rows, predictions
+from pcbench.sweep.measure import attacked_rows, finite
+from pcbench.sweep.scores import DETECTION, classification_scores, detection_auroc
 from pcbench.weak_attacks import black_box_warning
+
+RADII = tuple(0.025 * 2**step for step in range(9))
 
 
 def attack_classifier(
@@ -28,7 +34,8 @@ def attack_classifier(
 ) -> Outcome:
     test, labels = data.test, data.test.y
     assert labels is not None
-    correct = predictions(model, test.x) == labels
+    clean_logits = finite(model(test.x))
+    correct = clean_logits.argmax(1).numpy() == labels
     indices = rows_to_attack(labels, correct, samples, bench.seed)
     if len(indices) == 0:
         return Outcome(
@@ -41,7 +48,7 @@ def attack_classifier(
 
     def run(attack: Attack, rows: NDArray[np.int64]) -> dict[str, NDArray[np.generic]]:
         x, y = model.as_rows(test.x[rows]), torch.from_numpy(labels[rows]).to(model.device)
-        verified = run_verified(attack, model, x, y, threat)
+        verified = run_on_observed(attack, model, x, y, threat)
         return {name: values.cpu().numpy() for name, values in verified._asdict().items()}
 
     results = {}
@@ -51,9 +58,14 @@ def attack_classifier(
     best = closest_of(list(results.values()))
     outcome = _summary(best, float(correct.mean()))
     outcome |= Outcome(samples=attacked_rows(test, indices, best.x_adv.numpy()))
+    outcome |= _scores(model, clean_logits, torch.from_numpy(labels), indices, best)
+    minimises = any(attack.minimises for attack in attacks.values())
+    if minimises:
+        curve = {r: correct.mean() * float((best.distance > r).double().mean()) for r in RADII}
+        outcome |= Outcome({f"distance/accuracy_at_{r:g}": float(a) for r, a in curve.items()})
     if len(results) > 1:
         outcome |= _members({name: r.distance.double().numpy() for name, r in results.items()})
-    if any(attack.minimises for attack in attacks.values()) and best.distance.isinf().any():
+    if minimises and best.distance.isinf().any():
         failed = f"{int(best.distance.isinf().sum())} of {len(indices)} attacked rows"
         outcome |= Outcome(warnings=[f"No adversarial example found for {failed}."])
     return outcome
@@ -84,6 +96,26 @@ def _summary(result: Verified, clean_accuracy: float) -> Outcome:
         samples | {"distance": distance, "success": success},
         [warning] if result.vanished.any() else [],
     )
+
+
+def _scores(
+    model: Model, clean: Tensor, y: Tensor, indices: NDArray[np.int64], result: Verified
+) -> Outcome:
+    """As for the accuracy, a wrong row stays as it is, and the sample stands for all right ones."""
+    logits, wrong = finite(model(result.x_adv)), clean.argmax(1) != y
+    stands_for = torch.full(
+        (len(indices),), int((~wrong).sum()) / len(indices), dtype=torch.float64
+    )
+    metrics = classification_scores(
+        "attacked",
+        torch.cat([logits, clean[wrong]]),
+        torch.cat([y[indices], y[wrong]]),
+        torch.cat([stands_for, torch.ones(int(wrong.sum()))]),
+    )
+    fooled = result.distance.isfinite()
+    if isinstance(model, Density) and fooled.any():
+        metrics[DETECTION] = detection_auroc(clean[indices][fooled], logits[fooled])
+    return Outcome(metrics)
 
 
 def _members(distances: Mapping[str, NDArray[np.float64]]) -> Outcome:

@@ -12,6 +12,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 from pcbench.errors import PcbenchError
+from pcbench.plugins import is_own
 
 _MODIFIED_AT_START = {
     path: path.stat().st_mtime_ns for path in Path(__file__).parents[1].rglob("*.py")
@@ -25,7 +26,8 @@ def digest(value: object) -> str:
 @cache
 def code_fingerprint(modules: tuple[str, ...]) -> str:
     """A hash of these modules and of all that they import, however deep or late, from their own
-    top-level packages. Comments and layout do not count. Nothing is imported."""
+    top-level packages or the user's folder. Comments and layout do not count. Nothing is imported.
+    """
     return digest(_hashes(modules))
 
 
@@ -41,7 +43,7 @@ def _hashes(modules: Iterable[str]) -> dict[str, str]:
     hashes: dict[str, str] = {}
     while pending:
         module = pending.pop()
-        if module in hashes or module.partition(".")[0] not in packages:
+        if module in hashes or not (module.partition(".")[0] in packages or is_own(module)):
             continue
         hashes[module], imports = _read(module)
         pending += imports

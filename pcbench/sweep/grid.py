@@ -19,7 +19,7 @@ from pcbench.sweep.plan import Plan, plan
 from pcbench.sweep.survey import Survey
 
 # Overrides that change no result.
-SURROUNDINGS = ("launcher", "dry_run=", "paths.", "wandb.")
+SURROUNDINGS = ("launcher", "dry_run=", "report=", "paths.", "wandb.")
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +56,8 @@ def run_grid(grid: Sequence[Sequence[str]], config: DictConfig, loader: ConfigLo
     driver = Driver(planned.cells, launcher, folder)
     driver.run(survey)
 
+    if jobs[0].report:
+        _report(Path(shown).expanduser())
     cells = _count(len(planned.cells), "cell")
     if driver.failures:
         by_message = defaultdict(list)
@@ -64,7 +66,8 @@ def run_grid(grid: Sequence[Sequence[str]], config: DictConfig, loader: ConfigLo
         lines = [f"{len(driver.failures)} of {cells} failed. Their records are in {shown}."]
         lines += [line for message, names in by_message.items() for line in (message, *names)]
         raise PcbenchError("\n".join([*lines, "The same command tries them again."]))
-    log.info("Finished %s. To compare them: pcbench-report %s", cells, shown)
+    if not jobs[0].report:
+        log.info("Finished %s. To compare them: pcbench-report %s", cells, shown)
 
 
 def run_single(job: Job, folder: Path) -> None:
@@ -81,6 +84,14 @@ def run_single(job: Job, folder: Path) -> None:
     if survey.finished:
         log.info("From the store:%s", headline(folder))
     log.info("The record is in %s", os.path.relpath(folder))
+    if job.report:
+        _report(folder)
+
+
+def _report(folder: Path) -> None:
+    from pcbench.report.cli import report  # SciPy is slow to import
+
+    report(folder)
 
 
 def _announce(planned: Plan, survey: Survey, dry_run: bool) -> None:

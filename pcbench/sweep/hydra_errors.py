@@ -11,12 +11,13 @@ from omegaconf import OmegaConf
 from pcbench.sweep.config import suggestion
 
 
-def explain(error: Exception, config_folder: Path) -> str:
+def explain(error: Exception, config_folder: Path, own_folder: Path | None) -> str:
     message = str(error).strip()
-    missing = re.search(r"Could not find '(\w+)/([^'/]*)'", message)
+    missing = re.search(r"Could not find '([\w/]+)/([^'/]*)'", message)
     if missing and isinstance(error, MissingConfigException):
         group, name = missing.groups()
-        options = sorted(path.stem for path in (config_folder / group).glob("*.yaml"))
+        folders = filter(None, (config_folder, own_folder))
+        options = sorted(path.stem for folder in folders for path in folder.glob(f"{group}/*.yaml"))
         return (
             f"There is no {group} named {name!r}.{suggestion(name, options)} "
             f"Choose from: {', '.join(options)}."

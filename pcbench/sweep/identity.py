@@ -12,17 +12,24 @@ OUTCOME_FILE = "outcome.json"
 SAMPLES_FILE = "samples.npz"
 
 TRAINING_LIBRARIES = ("numpy", "pytorch-lightning", "torch")
-ATTACK_LIBRARIES = ("adversarial-robustness-toolbox", "numpy", "scikit-image", "scipy", "torch")
+ATTACK_LIBRARIES = (
+    "adversarial-robustness-toolbox",
+    "numpy",
+    "scikit-image",
+    "scikit-learn",
+    "scipy",
+    "torch",
+)
 
 
 def training_modules(cell: Cell) -> tuple[str, ...]:
     parts = (cell.subject, cell.mode, cell.optimizer)
-    return ("pcbench.sweep.train", *(type(part).__module__ for part in parts))
+    return ("pcbench.sweep.train", *(module for part in parts for module in part.modules()))
 
 
 def attack_modules(cell: Cell) -> tuple[str, ...]:
     parts = (cell.attack, cell.subject)
-    return ("pcbench.sweep.evaluate", *(type(part).__module__ for part in parts))
+    return ("pcbench.sweep.evaluate", *(module for part in parts for module in part.modules()))
 
 
 def software(modules: tuple[str, ...]) -> str:

@@ -7,28 +7,29 @@ from torch import Tensor
 from torch.nn import functional
 
 from pcbench.attacks.norm_bounded import stratified_sample
-from pcbench.circuits.circuit import Circuit
 from pcbench.data.dataset import Dataset, Split
-from pcbench.density import observe
+from pcbench.density import Density, observe
 from pcbench.errors import NumericalError
 from pcbench.model import Model, Rows
+from pcbench.sweep.scores import classification_scores
 
 
-def mean_log_likelihood(model: Circuit, x: Rows) -> float:
+def mean_log_likelihood(model: Density, x: Rows) -> float:
     return float(observe(finite(model(x)), None).double().mean())
 
 
 def clean_metrics(model: Model, data: Dataset) -> dict[str, float]:
     metrics: dict[str, float] = {"model/parameters": model.count_parameters()}
     logits = finite(model(data.test.x))
-    if isinstance(model, Circuit):
+    if isinstance(model, Density):
         metrics["clean/ll"] = float(observe(logits, None).double().mean())
     if data.test.y is not None:
         y = torch.from_numpy(data.test.y)
         metrics["clean/accuracy"] = float((logits.argmax(1) == y).double().mean())
         metrics["clean/loss"] = float(functional.cross_entropy(logits.double(), y))
         metrics["valid/accuracy"] = float((predictions(model, data.valid.x) == data.valid.y).mean())
-        if isinstance(model, Circuit):
+        metrics |= classification_scores("clean", logits, y)
+        if isinstance(model, Density):
             metrics["clean/joint_ll"] = float(observe(logits, y).double().mean())
     return metrics
 

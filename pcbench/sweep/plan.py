@@ -78,6 +78,7 @@ def plan(
         try:
             job.cell.check()
             data = _data(job.cell, folders)
+            job.cell.check(data)
             cell = job.cell.resolve(data)
         except InvalidCellError as error:
             dropped[str(error)] += 1

@@ -1,14 +1,22 @@
-"""What a circuit is asked to do with clean or corrupted rows: predict, or complete an image."""
+"""What a model is asked to do with clean or flipped rows: predict, classify or complete them."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from pcbench.attacks.hamming import mislead
 from pcbench.circuits.circuit import Circuit
+from pcbench.data.dataset import Split
+from pcbench.density import Density
+from pcbench.sweep.bench import Bench
 from pcbench.sweep.components.base import Outcome
 from pcbench.sweep.measure import finite
+from pcbench.sweep.scores import classification_scores
+
+BATCH = 1024
 
 
 def query_mask(variables: int, percentage: int, seed: int) -> Tensor:
@@ -27,6 +35,25 @@ def prediction(
         metrics[f"{name}/cll_{percentage}"] = float(scores.double().mean())
         masks[f"query_{percentage}"] = query.numpy()
     return Outcome(metrics, masks)
+
+
+def classification(
+    model: Density, test: Split, rows: NDArray[np.int64], h: int, bench: Bench
+) -> Outcome:
+    """Accuracy on these rows, when an attacker who aims at the class may flip h bits of each."""
+    labels = torch.from_numpy(test.y)
+
+    def search(batch: NDArray[np.int64]) -> dict[str, NDArray[np.float32]]:
+        found = mislead(model, model.as_rows(test.x[batch]), h, labels[batch].to(model.device))
+        return {"x_misleading": found.cpu().numpy()}
+
+    samples = bench.in_batches("misleading", rows, BATCH, search)
+    y, clean, attacked = labels[rows], model(test.x[rows]), model(samples["x_misleading"])
+    metrics = {
+        name: float((finite(logits).argmax(1) == y).double().mean())
+        for name, logits in (("attack/clean_accuracy", clean), ("attacked/accuracy", attacked))
+    }
+    return Outcome(metrics | classification_scores("attacked", attacked.cpu(), y), samples)
 
 
 def completion(

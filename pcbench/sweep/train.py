@@ -37,6 +37,7 @@ def train(
     patience = cell.stopping.patience(math.ceil(len(data.train.x) / size))
     schedule = Schedule(cell.optimizer.build, size, cell.stopping.min_delta, *patience)
     mode, limits = cell.mode.build(model, schedule), cell.trainer.arguments()
+    mode.confine(data)
     checkpoint = progress / CHECKPOINT_FILE
     training = fit(mode, data.train, data.valid, cell.seed, limits, on_epoch, checkpoint)
     save_model(model, folder / MODEL_FILE)

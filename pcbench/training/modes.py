@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
@@ -11,15 +12,17 @@ from pytorch_lightning.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 from torch.nn import functional
 
-from pcbench.circuits.circuit import Circuit
+from pcbench.attacks.projected import ProjectedDescent
+from pcbench.data.dataset import Dataset
+from pcbench.density import Density, observe
 from pcbench.errors import NumericalError
 from pcbench.model import Model
 from pcbench.training.batches import Batch
 
 TRAIN_LOSS, MONITOR = "train/loss", "valid/loss"
 
-Adversary = Callable[[Circuit, Tensor, int, Tensor | None], Tensor]
-"""(model, x, h, y) to the worst points found within h flips."""
+Adversary = Callable[[Any, Tensor, Any, Tensor | None], Tensor]
+"""(model, x, budget, y) to the worst points found within that many flips, or that distance."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ class Mode(LightningModule, ABC):
     @abstractmethod
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
         """The loss of each row, in nats: (n,)."""
+
+    def confine(self, data: Dataset) -> None:
+        """Keep any continuous adversary within the range of the training rows."""
+        for module in self.children():
+            if isinstance(module, ProjectedDescent):
+                module.bounds = torch.from_numpy(data.training_bounds())
 
     def training_step(self, batch: Batch) -> Tensor:
         # Not the mean: a row in a short last batch must count no more than any other.
@@ -95,40 +104,84 @@ class Mode(LightningModule, ABC):
 class Discriminative(Mode):
     """−log p(y | x), for circuits and neural baselines alike."""
 
+    def __init__(self, model: Model, schedule: Schedule, label_smoothing: float = 0.0) -> None:
+        super().__init__(model, schedule)
+        self.label_smoothing = label_smoothing
+
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
+        return self.cross_entropy(self.model(x), y)
+
+    def cross_entropy(self, logits: Tensor, y: Tensor | None) -> Tensor:
         if y is None:
             raise ValueError("Discriminative training needs labels.")
-        return functional.cross_entropy(self.model(x), y, reduction="none")
+        return functional.cross_entropy(
+            logits, y, reduction="none", label_smoothing=self.label_smoothing
+        )
+
+
+class Hybrid(Discriminative):
+    """`weight` times the discriminative loss, and the rest times the generative one."""
+
+    def __init__(
+        self, model: Density, schedule: Schedule, label_smoothing: float, weight: float
+    ) -> None:
+        super().__init__(model, schedule, label_smoothing)
+        self.weight = weight
+
+    def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
+        logits = self.model(x)
+        return self.weight * self.cross_entropy(logits, y) - (1 - self.weight) * observe(logits, y)
+
+
+class Adversarial(Discriminative):
+    """The discriminative loss at the point within `eps` where the true class leads least."""
+
+    def __init__(
+        self,
+        model: Model,
+        schedule: Schedule,
+        label_smoothing: float,
+        adversary: Adversary,
+        eps: float,
+    ) -> None:
+        super().__init__(model, schedule, label_smoothing)
+        self.adversary = adversary
+        self.eps = eps
+
+    def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
+        return super().losses(self.adversary(self.model, x, self.eps, y), y)
 
 
 class Generative(Mode):
     """−log p(x), or −log p(x, y) where there are labels."""
 
-    model: Circuit
+    model: Density
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
         return -self.model.log_prob(x, y)
 
 
 class Robust(Generative):
-    """The generative loss at the worst point within h flips (the robust paper's Eq. 2)."""
+    """The generative loss at the worst point within the budget (the robust paper's Eq. 2)."""
 
-    def __init__(self, model: Circuit, schedule: Schedule, adversary: Adversary, h: int) -> None:
+    def __init__(
+        self, model: Density, schedule: Schedule, adversary: Adversary, budget: float
+    ) -> None:
         super().__init__(model, schedule)
         self.adversary = adversary
-        self.h = h
+        self.budget = budget
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
-        return super().losses(self.adversary(self.model, x, self.h, y), y)
+        return super().losses(self.adversary(self.model, x, self.budget, y), y)
 
 
 class Regularized(Robust):
     """The generative loss plus λ times the robust one (Eq. 3), over 1 + λ to stay per row."""
 
     def __init__(
-        self, model: Circuit, schedule: Schedule, adversary: Adversary, h: int, lam: float
+        self, model: Density, schedule: Schedule, adversary: Adversary, budget: float, lam: float
     ) -> None:
-        super().__init__(model, schedule, adversary, h)
+        super().__init__(model, schedule, adversary, budget)
         self.lam = lam
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
+from pcbench.norms import NORMS, Norm
 from pcbench.sweep.components.base import AttackSettings, Outcome, Trait
 from pcbench.weak_attacks import BLACK_BOX
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from pcbench.model import Model
     from pcbench.sweep.bench import Bench
 
-NORMS = {"l2": 2, "linf": math.inf}
 CLASSIFIER_SAMPLES = 1000
 
 
@@ -30,7 +29,7 @@ class NoAttack(AttackSettings):
 class ClassifierAttack(AttackSettings):
     needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES, Trait.CONTINUOUS})
 
-    norm: Literal["l2", "linf"]
+    norm: Norm
     samples: PositiveInt | None
 
     @abstractmethod

@@ -29,13 +29,16 @@ MAX_PARAMETERS = 500_000_000
 class Trait(Enum):
     """Something that one part needs of another: what it is, who provides it, what to do."""
 
-    LABELS = "class labels", "dataset", "Choose a labelled dataset, such as wdbc."
+    LABELS = "class labels", "dataset", "Choose one such as wdbc, or set dataset.label."
     BINARY = "binary features", "dataset", "Choose a binary dataset, such as binary_digits."
     CONTINUOUS = "continuous features", "dataset", "Choose a continuous dataset, such as wdbc."
     IMAGES = "images", "dataset", "Choose an image dataset, such as binary_digits."
     MNIST = "MNIST's images", "dataset", "Choose dataset=mnist, or attack.source=generated."
+    COMPLETE = "rows without missing values", "dataset", "Circuits marginalise them; others cannot."
     CLASSES = "class outputs", "model", "Choose model=rat."
     LIKELIHOOD = "a likelihood", "model", "Choose a circuit, in a mode other than baseline."
+    MARGINALS = "exact marginals", "model", "Choose a circuit, in a mode other than baseline."
+    CIRCUIT = "a circuit's structure", "model", "Choose a circuit, such as model=rat."
     EXACT_SEARCH = "an exact search", "model", "Choose clt or cnet, or set mode.adversary=greedy."
     CONVOLUTIONS = "convolutional layers", "model", "Choose model=conv_small."
     LIKELIHOOD_LOSS = "a likelihood objective", "mode", "Set optimizer=adam, or change the mode."
@@ -44,6 +47,9 @@ class Trait(Enum):
         self.description = description
         self.provider = provider
         self.advice = advice
+
+
+CIRCUIT = frozenset({Trait.LIKELIHOOD, Trait.MARGINALS, Trait.CIRCUIT})  # what each one provides
 
 
 class Settings(BaseModel):
@@ -63,6 +69,14 @@ class Component(Settings):
         """`needs`, and whatever the chosen settings add to them."""
         return self.needs
 
+    def offers(self) -> frozenset[Trait]:
+        """`provides`, and whatever the chosen settings add to them."""
+        return self.provides
+
+    def modules(self) -> tuple[str, ...]:
+        """Those whose code, with all that it imports, determines this part's work."""
+        return (type(self).__module__,)
+
 
 class DatasetSettings(Component):
     def __hash__(self) -> int:
@@ -70,6 +84,20 @@ class DatasetSettings(Component):
 
     @abstractmethod
     def load(self, folders: DataFolders) -> Dataset: ...
+
+    def offers(self) -> frozenset[Trait]:
+        return self.provides | {Trait.COMPLETE}  # until the data says otherwise
+
+
+def lacking_in(data: Dataset) -> set[Trait]:
+    found = {
+        Trait.LABELS: data.train.y is not None,
+        Trait.BINARY: data.binary,
+        Trait.CONTINUOUS: not data.binary,
+        Trait.IMAGES: data.image_shape is not None,
+        Trait.COMPLETE: data.complete,
+    }
+    return {trait for trait, present in found.items() if not present}
 
 
 class ModelSettings(Component):
@@ -83,6 +111,12 @@ class ModelSettings(Component):
     @abstractmethod
     def build(self, layout: Any, data: Dataset) -> Model:
         """An untrained model, whose weights come from torch's random stream."""
+
+    def requirements(self) -> frozenset[Trait]:
+        return self.needs if Trait.MARGINALS in self.offers() else self.needs | {Trait.COMPLETE}
+
+    def learning_rate(self, likelihood_loss: bool) -> float:
+        return (self.generative_lr if likelihood_loss else None) or self.default_lr
 
     def baseline(self) -> ModelSettings:
         """The neural network matched to this model."""
@@ -108,6 +142,10 @@ class ModeSettings(Component):
     def subject(self, model: ModelSettings) -> ModelSettings:
         """The model that this mode trains when the config chooses `model`."""
         return model
+
+    def adapt(self, data: Dataset) -> Self:
+        """Clear the settings that this data has no use for, so that they tell no models apart."""
+        return self
 
     def resolve(self, model: ModelSettings) -> Self:
         """Fill in the settings that depend on the model."""
@@ -144,6 +182,9 @@ class AttackSettings(Component):
     def resolve(self, data: Dataset) -> Self:
         """Fill in the settings that depend on the data, or raise InvalidCellError."""
         return self
+
+    def check(self, model: ModelSettings, data: Dataset) -> None:
+        """Raise InvalidCellError for what only this model and this data together rule out."""
 
     def fetch(self, folders: DataFolders) -> None:
         """Get and check any files that `run` needs, before a model trains in vain."""

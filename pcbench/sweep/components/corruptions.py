@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from abc import abstractmethod
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,7 @@ Values = NDArray[np.float32]
 
 class Corruption(AttackSettings):
     needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES, Trait.CONTINUOUS})
+    detectable: ClassVar[bool] = True  # whether log p(x) compares with that of the clean rows
 
     samples: PositiveInt | None
 
@@ -41,32 +42,42 @@ class Corruption(AttackSettings):
         """These test rows under one corruption."""
 
     def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
+        import torch
         from tqdm import tqdm
 
         from pcbench.attacks.norm_bounded import stratified_sample
-        from pcbench.sweep.measure import attacked_rows, predictions
+        from pcbench.density import Density
+        from pcbench.sweep.measure import attacked_rows, finite
+        from pcbench.sweep.scores import DETECTION, classification_scores, detection_auroc
 
         labels = data.test.y
         assert labels is not None
         rows = stratified_sample(labels, self.samples or len(labels), bench.seed)
-        clean = float((predictions(model, data.test.x[rows]) == labels[rows]).mean())
+        y, clean_logits = torch.from_numpy(labels[rows]), finite(model(data.test.x[rows]))
+        clean = float((clean_logits.argmax(1) == y).double().mean())
 
         def score(name: str) -> Samples:
             start = time.perf_counter()
             x = self.corrupt(name, data, rows, bench)
-            right = predictions(model, x) == labels[rows]
+            logits = finite(model(x)).numpy()
             seconds = np.array(time.perf_counter() - start)
-            return {"correct": right, "examples": x[:EXAMPLES].copy(), "seconds": seconds}
+            return {"logits": logits, "examples": x[:EXAMPLES].copy(), "seconds": seconds}
 
-        correct, examples, metrics, seconds = {}, [], {}, 0.0
+        correct, examples, scores, metrics, seconds = {}, [], [], {}, 0.0
         for name in tqdm(self.names(), self.name, leave=False, disable=None):
             scored = bench.step(name, partial(score, name))
-            correct[name] = scored["correct"]
+            logits = torch.from_numpy(scored["logits"])
+            correct[name] = (logits.argmax(1) == y).numpy()
+            scores.append(classification_scores("attacked", logits, y))
+            if self.detectable and isinstance(model, Density):
+                auroc = detection_auroc(clean_logits, logits)
+                metrics[f"{DETECTION}_{name}"] = scores[-1][DETECTION] = auroc
             examples.append(scored["examples"])
             seconds += float(scored["seconds"])
             accuracy = metrics[f"corrupted/accuracy_{name}"] = float(correct[name].mean())
             if clean:
                 metrics[f"corrupted/relative_accuracy_{name}"] = accuracy / clean
+        metrics |= {key: float(np.mean([own[key] for own in scores])) for key in scores[0]}
         metrics |= {
             "attack/seconds": seconds,
             "attack/samples": len(rows),
@@ -95,8 +106,23 @@ class Noise(Corruption):
         return x + np.float32(name) * noise
 
 
+class Missing(Corruption):
+    needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES, Trait.MARGINALS})
+    detectable: ClassVar = False
+
+    shares: list[Annotated[float, Field(gt=0, le=1)]] = Field(min_length=1)
+
+    def names(self) -> list[str]:
+        return [f"{share:g}" for share in sorted(set(self.shares))]
+
+    def corrupt(self, name: str, data: Dataset, rows: NDArray[np.int64], bench: Bench) -> Values:
+        x = data.test.x[rows]
+        hidden = np.random.default_rng(bench.seed).random(x.shape, np.float32) < float(name)
+        return np.where(hidden, np.float32(np.nan), x)
+
+
 class MnistC(Corruption):
-    needs: ClassVar = Corruption.needs | {Trait.IMAGES}
+    needs: ClassVar = Corruption.needs | {Trait.IMAGES, Trait.COMPLETE}
 
     source: Literal["official", "generated"]
     url: str

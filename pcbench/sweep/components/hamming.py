@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from pcbench.sweep.components.base import Outcome, Trait, TransferableAttack
+from pcbench.errors import InvalidCellError
+from pcbench.sweep.components.base import ModelSettings, Outcome, Trait, TransferableAttack
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor
@@ -44,9 +45,11 @@ class HammingAttack(TransferableAttack):
         self, model: Circuit, data: Dataset, seed: int, name: str, samples: Samples, points: Tensor
     ) -> Outcome:
         """Score `points`, under the prefix `name`. By default the task is prediction."""
+        from pcbench.circuits.circuit import Circuit
         from pcbench.sweep.tasks import prediction
 
-        return prediction(model, points, self.query_percentages(), seed, name)
+        percentages = self.query_percentages() if isinstance(model, Circuit) else ()
+        return prediction(model, points, percentages, seed, name)
 
     def query_percentages(self) -> tuple[int, ...]:
         return QUERY_PERCENTAGES
@@ -55,6 +58,7 @@ class HammingAttack(TransferableAttack):
         import torch
 
         from pcbench.sweep.measure import attacked_rows, mean_log_likelihood, sample_of
+        from pcbench.sweep.scores import DETECTION, detection_auroc
 
         circuit, seed = cast("Circuit", model), bench.seed
         indices = sample_of(data.test, self.samples, seed)
@@ -77,6 +81,7 @@ class HammingAttack(TransferableAttack):
             "attack/samples": len(indices),
             "attack/clean_ll": mean_log_likelihood(circuit, x),
             "attacked/ll": mean_log_likelihood(circuit, found),
+            DETECTION: detection_auroc(circuit(x).cpu(), circuit(found).cpu()),
         }
         clean = self.task(circuit, data, seed, "clean", samples, x)
         attacked = self.task(circuit, data, seed, "attacked", samples, found)
@@ -92,11 +97,24 @@ class HammingAttack(TransferableAttack):
         return Outcome(metrics, {"x_transfer": samples["x_adv"]}) | task
 
 
-class Greedy(HammingAttack):
+class GreedyOnLikelihood(HammingAttack):
     def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
         from pcbench.attacks.hamming import greedy
 
         return greedy(model, x, self.h), {}
+
+
+class Greedy(GreedyOnLikelihood):
+    """On a classifier, a second search aims at the class."""
+
+    def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
+        from pcbench.sweep.tasks import classification
+
+        outcome = super().run(model, data, bench)
+        if data.test.y is None:
+            return outcome
+        rows = outcome.samples["indices"]
+        return outcome | classification(cast("Circuit", model), data.test, rows, self.h, bench)
 
 
 class Random(HammingAttack):
@@ -109,8 +127,17 @@ class Random(HammingAttack):
 
 
 class WorstCase(HammingAttack):
+    needs: ClassVar = HammingAttack.needs | {Trait.CIRCUIT}
+
     steps: PositiveInt
     branchings: int = Field(ge=0, le=1000)
+
+    def check(self, model: ModelSettings, data: Dataset) -> None:
+        if Trait.EXACT_SEARCH in model.offers() and not data.complete:
+            raise InvalidCellError(
+                "The exact search of clt and cnet needs rows without missing values. "
+                "Choose attack=greedy, or a model such as hclt."
+            )
 
     def query_percentages(self) -> tuple[int, ...]:
         return ()
@@ -136,6 +163,8 @@ class WorstCase(HammingAttack):
 
 
 class Evidence(HammingAttack):
+    needs: ClassVar = HammingAttack.needs | {Trait.CIRCUIT}
+
     query: int = Field(gt=0, lt=100)
 
     def query_percentages(self) -> tuple[int, ...]:
@@ -149,8 +178,8 @@ class Evidence(HammingAttack):
         return greedy_on_evidence(model, x, self.h, query), {}
 
 
-class Completion(Greedy):
-    needs: ClassVar = Greedy.needs | {Trait.IMAGES}
+class Completion(GreedyOnLikelihood):
+    needs: ClassVar = HammingAttack.needs | {Trait.IMAGES, Trait.CIRCUIT, Trait.COMPLETE}
 
     def task(
         self, model: Circuit, data: Dataset, seed: int, name: str, samples: Samples, points: Tensor

@@ -1,16 +1,16 @@
-"""The `model` group: the thesis's image circuits, and their matched networks."""
+"""The `model` group: circuits for images, and their matched networks."""
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pcbench.circuits import windows
 from pcbench.errors import InvalidCellError
-from pcbench.sweep.components.base import ModelSettings, Trait, check_size
-from pcbench.sweep.components.models import MinVariance
-from pcbench.sweep.components.networks import Dropout, NetworkSettings
+from pcbench.sweep.components.base import CIRCUIT, ModelSettings, Trait, check_size
+from pcbench.sweep.components.networks import Dropout, EqualSizeMlp, MinVariance, NetworkSettings
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class ImageCircuit(ModelSettings):
     needs: ClassVar = frozenset({Trait.IMAGES})
-    provides: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.CLASSES})
+    provides: ClassVar = CIRCUIT | {Trait.CLASSES}
 
     leaves: PositiveInt
     min_variance: MinVariance
@@ -131,3 +131,37 @@ class RatImageMlp(NetworkSettings, RatImage):
         circuit = RatImage.lay_out(self, data, seed=0)
         parameters = RatImage.build(self, circuit, data).count_parameters()
         return Mlp.matching(data.variables, data.classes, len(circuit["levels"]) + 1, parameters)
+
+
+class Pd(ModelSettings):
+    needs: ClassVar = ImageCircuit.needs
+    provides: ClassVar = ImageCircuit.provides
+    default_lr: ClassVar = 0.03
+    generative_lr: ClassVar = 0.1
+
+    pieces: int = Field(ge=2, le=16)
+    units: PositiveInt
+    min_variance: MinVariance
+
+    def resolve(self, data: Dataset) -> Self:
+        cuts = self.pieces * (self.pieces + 1) * math.comb(self.pieces + 1, 3)
+        weights = self.units * data.variables + cuts * self.units**2 * max(self.units, data.classes)
+        check_size(weights, "model.pieces or model.units")
+        return self
+
+    def lay_out(self, data: Dataset, seed: int) -> Any:
+        return None
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        import torch
+
+        from pcbench.circuits.poon_domingos import PoonDomingos
+
+        assert data.image_shape is not None
+        floor = None if data.binary else self.min_variance
+        circuit = PoonDomingos(data.image_shape, self.pieces, self.units, data.classes, floor)
+        circuit.leaves.initialise(torch.from_numpy(data.train.x))
+        return circuit
+
+    def baseline(self) -> ModelSettings:
+        return EqualSizeMlp.of(self)

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pcbench.errors import InvalidCellError
-from pcbench.sweep.components.base import ModelSettings, Trait, check_size
-from pcbench.sweep.components.networks import NetworkSettings
+from pcbench.sweep.components.base import CIRCUIT, ModelSettings, Trait, check_size
+from pcbench.sweep.components.networks import MinVariance, NetworkSettings
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
     from pcbench.model import Model
 
 DEFAULT_DEPTH = 3
-MinVariance = Annotated[float, Field(ge=1e-4)]  # smaller ones lose digits in float32
+MAX_TREE_VARIABLES = 10_000  # a Chow-Liu tree compares every pair
 
 
 class Rat(ModelSettings):
-    provides: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.CLASSES})
+    provides: ClassVar = CIRCUIT | {Trait.CLASSES}
     default_lr: ClassVar = 0.1
     generative_lr: ClassVar = 0.03
 
@@ -87,17 +87,27 @@ class MatchedMlp(NetworkSettings, Rat):
         return Mlp.matching(data.variables, data.classes, self.depth, parameters)
 
 
-class Hclt(ModelSettings):
+class LearnedTree(ModelSettings):
     needs: ClassVar = frozenset({Trait.BINARY})
-    provides: ClassVar = frozenset({Trait.LIKELIHOOD})
+
+    def resolve(self, data: Dataset) -> Self:
+        if data.variables > MAX_TREE_VARIABLES:
+            raise InvalidCellError(
+                f"model={self.name} takes at most {MAX_TREE_VARIABLES:,} features. Choose rat."
+            )
+        return self
+
+
+class Hclt(LearnedTree):
+    provides: ClassVar = CIRCUIT
     default_lr: ClassVar = 0.1
 
     states: int = Field(ge=1, le=512)
 
     def lay_out(self, data: Dataset, seed: int) -> Any:
-        from pcbench.circuits.chow_liu import centred_chow_liu_tree
+        from pcbench.circuits.chow_liu import centred_chow_liu_tree, without_gaps
 
-        return centred_chow_liu_tree(data.train.x)
+        return centred_chow_liu_tree(without_gaps(data.train.x))
 
     def build(self, layout: Any, data: Dataset) -> Model:
         import torch
@@ -109,9 +119,8 @@ class Hclt(ModelSettings):
         return circuit
 
 
-class Cutset(ModelSettings):
-    needs: ClassVar = frozenset({Trait.BINARY})
-    provides: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.EXACT_SEARCH})
+class Cutset(LearnedTree):
+    provides: ClassVar = CIRCUIT | {Trait.EXACT_SEARCH}
     default_lr: ClassVar = 0.05
 
     max_depth: NonNegativeInt
@@ -119,23 +128,24 @@ class Cutset(ModelSettings):
     smoothing: PositiveFloat
 
     def lay_out(self, data: Dataset, seed: int) -> Any:
-        from pcbench.circuits.chow_liu import learn_cutset_network
+        from pcbench.circuits.chow_liu import learn_cutset_network, without_gaps
 
-        splits = data.train.x, data.valid.x
+        splits = without_gaps(data.train.x), without_gaps(data.valid.x)
         return learn_cutset_network(*splits, self.max_depth, self.min_rows, self.smoothing)
 
     def build(self, layout: Any, data: Dataset) -> Model:
         import torch
 
+        from pcbench.circuits.chow_liu import without_gaps
         from pcbench.circuits.cutset import CutsetNetwork
 
         paths, parents = layout
         circuit = CutsetNetwork(paths, parents, self.smoothing)
-        circuit.initialise(torch.from_numpy(data.train.x))
+        circuit.initialise(torch.from_numpy(without_gaps(data.train.x)))
         return circuit
 
 
 class ChowLiu(Cutset):
     def resolve(self, data: Dataset) -> Self:
         """A tree has no cuts, also in a grid that sets `model.max_depth` for `cnet`."""
-        return self.model_copy(update={"max_depth": 0})
+        return super().resolve(data).model_copy(update={"max_depth": 0})

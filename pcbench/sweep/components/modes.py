@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
 
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from pcbench.errors import ConfigError
+from pcbench.norms import NORMS, Norm
 from pcbench.sweep.components.base import ModelSettings, ModeSettings, Trait
 
 if TYPE_CHECKING:
-    from pcbench.circuits.circuit import Circuit
+    from pcbench.data.dataset import Dataset
+    from pcbench.density import Density
     from pcbench.model import Model
     from pcbench.training.modes import Adversary, Mode, Schedule
 
@@ -17,15 +20,43 @@ if TYPE_CHECKING:
 class Discriminative(ModeSettings):
     needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES})
 
+    label_smoothing: float = Field(ge=0, lt=1)
+
     def build(self, model: Model, schedule: Schedule) -> Mode:
         from pcbench.training import modes
 
-        return modes.Discriminative(model, schedule)
+        return modes.Discriminative(model, schedule, self.label_smoothing)
 
 
 class Baseline(Discriminative):
     def subject(self, model: ModelSettings) -> ModelSettings:
         return model.baseline()
+
+
+class Hybrid(Discriminative):
+    needs: ClassVar = Discriminative.needs | {Trait.LIKELIHOOD}
+
+    weight: float = Field(ge=0, le=1)
+
+    def build(self, model: Model, schedule: Schedule) -> Mode:
+        from pcbench.training import modes
+
+        return modes.Hybrid(cast("Density", model), schedule, self.label_smoothing, self.weight)
+
+
+class Adversarial(Discriminative):
+    needs: ClassVar = Discriminative.needs | {Trait.CONTINUOUS}
+
+    eps: NonNegativeFloat
+    norm: Norm
+    steps: PositiveInt
+
+    def build(self, model: Model, schedule: Schedule) -> Mode:
+        from pcbench.attacks.projected import ProjectedDescent, lead
+        from pcbench.training import modes
+
+        adversary = ProjectedDescent(lead, NORMS[self.norm], self.steps)
+        return modes.Adversarial(model, schedule, self.label_smoothing, adversary, self.eps)
 
 
 class Generative(ModeSettings):
@@ -39,27 +70,50 @@ class Generative(ModeSettings):
 
 
 class Robust(Generative):
-    needs: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.BINARY})
+    """The first two settings serve binary data, the others continuous data."""
 
-    h: NonNegativeInt
+    h: NonNegativeInt | None
     adversary: Literal["greedy", "exact"] | None
+    eps: NonNegativeFloat | None
+    norm: Norm | None
+    steps: PositiveInt | None
 
     def requirements(self) -> frozenset[Trait]:
-        return self.needs | {Trait.EXACT_SEARCH} if self.adversary == "exact" else self.needs
+        exact = {Trait.EXACT_SEARCH, Trait.COMPLETE}
+        return self.needs | exact if self.adversary == "exact" else self.needs
+
+    def adapt(self, data: Dataset) -> Self:
+        if None in ((self.h,) if data.binary else (self.eps, self.norm, self.steps)):
+            raise ConfigError("mode.h, mode.eps, mode.norm and mode.steps need values.")
+        if not data.binary:
+            return self.model_copy(update={"h": None, "adversary": None})
+        adversary = self.adversary if data.complete else "greedy"
+        return self.model_copy(
+            update={"adversary": adversary, "eps": None, "norm": None, "steps": None}
+        )
 
     def resolve(self, model: ModelSettings) -> Self:
-        strongest = "exact" if Trait.EXACT_SEARCH in model.provides else "greedy"
+        if self.h is None:
+            return self
+        strongest = "exact" if Trait.EXACT_SEARCH in model.offers() else "greedy"
         return self.model_copy(update={"adversary": self.adversary or strongest})
 
-    def search(self) -> Adversary:
+    def search(self) -> tuple[Adversary, float]:
+        """The adversary and its budget."""
         from pcbench.attacks.hamming import exact, greedy
+        from pcbench.attacks.projected import ProjectedDescent, likelihood
 
-        return exact if self.adversary == "exact" else greedy
+        if self.h is None:
+            assert self.eps is not None
+            assert self.norm is not None
+            assert self.steps is not None
+            return ProjectedDescent(likelihood, NORMS[self.norm], self.steps), self.eps
+        return exact if self.adversary == "exact" else greedy, self.h
 
     def build(self, model: Model, schedule: Schedule) -> Mode:
         from pcbench.training import modes
 
-        return modes.Robust(cast("Circuit", model), schedule, self.search(), self.h)
+        return modes.Robust(cast("Density", model), schedule, *self.search())
 
 
 class Regularized(Robust):
@@ -68,7 +122,7 @@ class Regularized(Robust):
     def build(self, model: Model, schedule: Schedule) -> Mode:
         from pcbench.training import modes
 
-        return modes.Regularized(cast("Circuit", model), schedule, self.search(), self.h, self.lam)
+        return modes.Regularized(cast("Density", model), schedule, *self.search(), self.lam)
 
 
 GENERATIVE = Generative.model_validate({"_target_": f"{__name__}.Generative", "name": "generative"})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, SerializeAsAny
 
 from pcbench.sweep.components.base import ModelSettings, Trait, check_size
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pcbench.model import Model
 
 Dropout = Annotated[float, Field(ge=0, lt=1)]
+MinVariance = Annotated[float, Field(ge=1e-4)]  # smaller ones lose digits in float32
 
 
 class NetworkSettings(ModelSettings):
@@ -40,6 +41,53 @@ class Mlp(NetworkSettings):
         from pcbench.baselines import mlp
 
         return mlp.Mlp(data.variables, data.classes, self.depth, self.width)
+
+
+class Made(Mlp):
+    needs: ClassVar = frozenset()
+    provides: ClassVar = frozenset({Trait.CLASSES, Trait.LIKELIHOOD})
+
+    min_variance: MinVariance
+
+    def resolve(self, data: Dataset) -> Self:
+        inputs = 3 * data.variables + (self.depth - 1) * self.width + data.classes
+        check_size(inputs * self.width, "model.depth or model.width")
+        return self
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        import torch
+
+        from pcbench.baselines import made
+
+        floor = None if data.binary else self.min_variance
+        model = made.Made(data.variables, data.classes, self.depth, self.width, floor)
+        if data.train.y is not None:
+            model.initialise(torch.from_numpy(data.train.y))
+        return model
+
+
+class EqualSizeMlp(NetworkSettings):
+    """Two hidden layers, and about as many parameters as `circuit`."""
+
+    circuit: SerializeAsAny[ModelSettings]
+
+    @classmethod
+    def of(cls, circuit: ModelSettings) -> Self:
+        return cls.model_validate(
+            {"_target_": circuit.target, "name": circuit.name, "circuit": circuit}
+        )
+
+    def requirements(self) -> frozenset[Trait]:
+        return super().requirements() | self.circuit.requirements()
+
+    def modules(self) -> tuple[str, ...]:
+        return (*super().modules(), *self.circuit.modules())
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        from pcbench.baselines import mlp
+
+        circuit = self.circuit.build(self.circuit.lay_out(data, seed=0), data)
+        return mlp.Mlp.matching(data.variables, data.classes, 2, circuit.count_parameters())
 
 
 class Cnn(NetworkSettings):

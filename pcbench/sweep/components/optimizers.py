@@ -18,8 +18,8 @@ class Adam(OptimizerSettings):
     lr: PositiveFloat | None
 
     def resolve(self, model: ModelSettings, mode: ModeSettings) -> OptimizerSettings:
-        generative = model.generative_lr if Trait.LIKELIHOOD_LOSS in mode.provides else None
-        return self.model_copy(update={"lr": self.lr or generative or model.default_lr})
+        default = model.learning_rate(Trait.LIKELIHOOD_LOSS in mode.offers())
+        return self.model_copy(update={"lr": self.lr or default})
 
     def build(self, model: Model, batches_per_epoch: int) -> Optimizer:
         import torch
@@ -29,7 +29,7 @@ class Adam(OptimizerSettings):
 
 
 class OnlineEm(OptimizerSettings):
-    needs: ClassVar = frozenset({Trait.LIKELIHOOD_LOSS})
+    needs: ClassVar = frozenset({Trait.LIKELIHOOD_LOSS, Trait.CIRCUIT})
 
     lr: float = Field(gt=0, le=1)
     pseudocount: NonNegativeFloat
@@ -58,7 +58,7 @@ class AsInThesis(Adam):
     def resolve(self, model: ModelSettings, mode: ModeSettings) -> OptimizerSettings:
         chosen: type[OptimizerSettings] = Adam
         values = {"name": "adam", "lr": self.lr, "batch_size": self.batch_size}
-        if Trait.CONVOLUTIONS in model.provides and Trait.LIKELIHOOD_LOSS in mode.provides:
+        if Trait.CONVOLUTIONS in model.offers() and Trait.LIKELIHOOD_LOSS in mode.offers():
             chosen = OnlineEm
             values |= {"name": "online_em", "lr": self.em_lr, "pseudocount": self.pseudocount}
         values["_target_"] = f"{__name__}.{chosen.__name__}"
@@ -66,7 +66,7 @@ class AsInThesis(Adam):
 
 
 class AveragedEm(OptimizerSettings):
-    needs: ClassVar = frozenset({Trait.LIKELIHOOD_LOSS})
+    needs: ClassVar = frozenset({Trait.LIKELIHOOD_LOSS, Trait.CIRCUIT})
 
     lr: float = Field(gt=0, le=1)
 

@@ -1,0 +1,21 @@
+# Your own file: CSV, TSV, Excel, Parquet or .npz. See docs/own_data.md.
+_target_: pcbench.sweep.components.table.Table
+name: table
+path: null
+label: null # the column of classes; null: there is none
+valid_path: null # null: 15% of the rows in path
+test_path: null
+split_seed: 0
+ignore: [] # columns to leave out
+binary: null # null: if every feature is 0 or 1
+missing: [NA, N/A, n/a, NaN, nan, "#N/A", "NULL", "null"] # besides empty cells
+drop_unlabelled: false
+drop_classes: []
+fold_case: null # whether Cat and cat are one class; null: ask if it matters
+header: null # null: the first row, unless that looks like a title or like values
+skip_rows: 0 # above the header
+delimiter: null # comma, semicolon, tab, pipe or space; null: whichever of the first four fits
+decimal: point # or comma
+thousands: false # whether digits may be grouped, as in 1,234.5
+encoding: utf-8-sig # UTF-8, with or without a byte-order mark
+sheet: null # null: the only one that holds anything

@@ -1,0 +1,3 @@
+# Minimise mode.weight times the discriminative loss, plus the rest times the generative one.
+_target_: pcbench.sweep.components.modes.Hybrid
+name: hybrid

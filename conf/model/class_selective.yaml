@@ -1,0 +1,7 @@
+# One circuit for each class. model/member=cnet chooses its structure.
+defaults:
+  - _self_
+  - member: rat
+
+_target_: pcbench.sweep.components.per_class.ClassSelective
+name: class_selective

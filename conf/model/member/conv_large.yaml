@@ -1,0 +1,2 @@
+defaults:
+  - /model/conv_large@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /model/conv_small@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /model/dgc_large@_here_

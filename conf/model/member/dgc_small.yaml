@@ -1,0 +1,2 @@
+defaults:
+  - /model/dgc_small@_here_

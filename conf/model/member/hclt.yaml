@@ -1,0 +1,2 @@
+defaults:
+  - /model/hclt@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /model/rat_image@_here_

@@ -1,0 +1,3 @@
+_target_: random_search.RandomSearch
+name: random_search
+tries: 100

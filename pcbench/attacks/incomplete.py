@@ -1,0 +1,66 @@
+"""Attack rows that miss values. An attack meets only the observed variables, so it can neither
+fill a gap nor be misled by one."""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pcbench.attacks.norm_bounded import Attack, Verified, run_verified
+from pcbench.attacks.threat import Anchors, Threat
+from pcbench.model import Model, Rows
+
+ANCHORS_PER_PATTERN = 512  # they are classified anew for each
+
+
+class _Observed(Model):
+    """A model over some of another's variables; the rest are missing."""
+
+    def __init__(self, whole: Model, columns: Tensor) -> None:
+        super().__init__(len(columns), whole.classes)
+        self.whole, self.columns = whole, columns
+        self.train(whole.training)
+
+    def structure(self) -> dict[str, Any]:
+        raise TypeError("This view of a model cannot be stored.")
+
+    def forward(self, x: Rows) -> Tensor:
+        logits: Tensor = self.whole(self.with_gaps(self.as_rows(x)))
+        return logits
+
+    def may_miss_values(self, rows: Tensor) -> bool:
+        return True  # what `vetted` tells the whole model
+
+    def with_gaps(self, x: Tensor) -> Tensor:
+        return x.new_full((len(x), self.whole.variables), torch.nan).index_copy(1, self.columns, x)
+
+
+def run_on_observed(attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat) -> Verified:
+    """`run_verified`, for each pattern of missing values in turn."""
+    patterns, pattern_of = x.isnan().unique(dim=0, return_inverse=True)
+    groups = [(pattern_of == index).nonzero()[:, 0] for index in range(len(patterns))]
+    results = [
+        _run_pattern(attack, model, x[rows], y[rows], threat, missing)
+        for missing, rows in zip(patterns, groups, strict=True)
+    ]
+    order = torch.cat(groups).argsort()
+    return Verified(*(torch.cat(parts)[order] for parts in zip(*results, strict=True)))
+
+
+def _run_pattern(
+    attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat, missing: Tensor
+) -> Verified:
+    if not missing.any():
+        return run_verified(attack, model, x, y, threat)
+    if missing.all():
+        loss = functional.cross_entropy(model(x), y, reduction="none")
+        zero = torch.zeros_like(loss)
+        return Verified(x, zero + torch.inf, y, loss, zero, zero, zero.bool())
+    columns = (~missing).nonzero()[:, 0]
+    view = _Observed(model, columns)
+    anchors = Anchors(view, threat.anchors.rows[:ANCHORS_PER_PATTERN, columns])
+    narrowed = replace(threat, bounds=threat.bounds[:, columns], anchors=anchors)
+    result = run_verified(attack, view, x[:, columns], y, narrowed)
+    return result._replace(x_adv=view.with_gaps(result.x_adv))

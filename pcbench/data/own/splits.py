@@ -1,0 +1,223 @@
+"""From a user's files to a dataset: read them, check them against each other, split and scale."""
+
+import csv
+import logging
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+from python_calamine import CalamineError
+
+from pcbench.data.dataset import TRAIN_PERCENT, Dataset, Split, value_range
+from pcbench.data.own import files
+from pcbench.data.own.arrays import read_arrays
+from pcbench.data.own.cells import no_such_column, typed_rows
+from pcbench.data.own.options import Options, Rows, check_limits, override
+from pcbench.data.preprocessing import Preprocessing
+from pcbench.errors import DataError
+
+READERS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".tab", ".data"), files.read_text),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), files.read_workbook),
+    **dict.fromkeys((".parquet", ".pq"), files.read_parquet),
+}
+SPLITS = ("train", "valid", "test")
+HELD_OUT = (100 - TRAIN_PERCENT) / 200  # the share of each split that the user does not bring
+MIN_ROWS = 10
+MAX_CLASSES = 1000
+MAX_VALUE = 1e100  # a variance needs its square
+
+log = logging.getLogger(__name__)
+
+
+def load_own(options: Options) -> Dataset:
+    given = _read_all(options)
+    first = given["train"]
+    if len(first.names) < 2 or len(first.x) < MIN_ROWS:
+        raise DataError(
+            f"{first.path} has {len(first.x)} rows and {len(first.names)} features; "
+            f"at least {MIN_ROWS} rows and 2 features are needed."
+        )
+    given = {split: _like(rows, first) for split, rows in given.items()}
+    classes = _classes(given, options)
+    wanting = [split for split in SPLITS if split not in given]
+    parts = given | _carve(first, wanting, options.split_seed)
+
+    binary = _is_binary(list(given.values()), options)
+    train = parts["train"].x
+    if empty := [first.names[column] for column in np.flatnonzero(np.isnan(train).all(0))]:
+        ignore = override("ignore", *options.ignore, *empty[:20], listed=True)
+        raise DataError(
+            f"{first.path}: no training row has a value for {empty[0]!r}. Set {ignore}."
+        )
+    if binary:
+        preprocessing = Preprocessing.identity(len(first.names))
+    else:
+        preprocessing = Preprocessing.standardising(train, shared=first.image_shape is not None)
+    splits = [
+        Split(
+            preprocessing.transform(own.x),
+            None if own.labels is None else classes.searchsorted(own.labels),
+        )
+        for own in map(parts.__getitem__, SPLITS)
+    ]
+    every = np.concatenate([split.x for split in splits])
+    bounds = value_range(every, shared=binary or first.image_shape is not None)
+    data = Dataset(
+        splits[0],
+        splits[1],
+        splits[2],
+        preprocessing,
+        bounds,
+        binary,
+        tuple(classes.tolist()),
+        first.image_shape,
+    )
+    _describe(first, data, int(np.isnan(every).sum()))
+    return data
+
+
+def _read_all(options: Options) -> dict[str, Rows]:
+    names = (options.path, options.valid_path, options.test_path)
+    paths = {
+        split: Path(name).expanduser() for split, name in zip(SPLITS, names, strict=True) if name
+    }
+    if len({path.resolve() for path in paths.values()}) < len(paths):
+        raise DataError("dataset.path, .valid_path and .test_path must name different files.")
+    given: dict[str, Rows] = {}
+    for split, path in paths.items():
+        found = _read(path, options, is_first=split == "train")
+        if split in given or (split != "train" and len(found) > 1):
+            raise DataError(f"Two files hold {split} rows. Leave dataset.{split}_path out.")
+        given |= found if split == "train" else {split: found["train"]}
+    return given
+
+
+def _read(path: Path, options: Options, is_first: bool) -> dict[str, Rows]:
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise DataError(f"There is no file {path}.")
+    if suffix not in (*READERS, ".npz"):
+        raise DataError(f"{path} must end in one of {', '.join(READERS)} or .npz.")
+    check_limits(path, path.stat().st_size)
+    try:
+        if suffix == ".npz":
+            return read_arrays(path, options)
+        table = READERS[suffix](path, options)
+    except (ValueError, OSError, BadZipFile, CalamineError, csv.Error) as error:
+        raise DataError(
+            f"{path} cannot be read as a {suffix} file: {str(error).strip()}"
+        ) from error
+    for name in options.ignore if is_first else ():
+        if name not in table.columns:
+            raise no_such_column(path, "ignore", name, list(table.columns))
+    return {"train": typed_rows(path, table, options)}
+
+
+def _like(rows: Rows, first: Rows) -> Rows:
+    """With its columns in the order of the first file's."""
+    if odd := sorted(set(rows.names) ^ set(first.names)):
+        raise DataError(
+            f"Only one of {first.path} and {rows.path} has {odd[0]!r}. Add it to the other, or to "
+            "dataset.ignore."
+        )
+    if (rows.labels is None, rows.image_shape) != (first.labels is None, first.image_shape):
+        raise DataError(
+            f"The splits in {first.path} and {rows.path} differ in labels or image size."
+        )
+    if not len(rows.x):
+        raise DataError(f"{rows.path} has no rows.")
+    if len(huge := np.argwhere(np.abs(rows.x) > MAX_VALUE)):
+        row, column = huge[0]
+        raise DataError(
+            f"{rows.path}: {rows.names[column]!r} holds {rows.x[row, column]:g}, which cannot be "
+            "scaled. Leave such a cell empty."
+        )
+    if rows.names == first.names:
+        return rows
+    place = {name: index for index, name in enumerate(rows.names)}
+    return replace(rows, x=rows.x[:, [place[name] for name in first.names]], names=first.names)
+
+
+def _classes(given: dict[str, Rows], options: Options) -> NDArray[np.str_]:
+    first = given["train"]
+    if first.labels is None:
+        return np.array([], str)
+    every = np.concatenate([rows.labels for rows in given.values() if rows.labels is not None])
+    classes, counts = np.unique(every, return_counts=True)
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise DataError(
+            f"{first.path}: dataset.label must name a column with 2 to {MAX_CLASSES:,} classes; "
+            f"this one has {len(classes):,}."
+        )
+    if options.fold_case is None:
+        (folded, spellings), *_ = Counter(map(str.lower, classes.tolist())).most_common(1)
+        if spellings > 1:
+            alike = " and ".join(repr(name) for name in classes.tolist() if name.lower() == folded)
+            raise DataError(
+                f"{first.path}: the labels {alike} differ only in case. Set dataset.fold_case=true "
+                "to join them, or false to keep them apart."
+            )
+    for lacking, lack in (
+        (counts < 2, "only one row"),
+        (~np.isin(classes, first.labels), "no training row"),
+    ):
+        if names := classes[lacking].tolist():
+            drop = override("drop_classes", *options.drop_classes, *names[:20], listed=True)
+            raise DataError(
+                f"{first.path}: the class {names[0]!r} has {lack}. Set {drop} to leave out such "
+                "classes, or check that dataset.label names a column of classes."
+            )
+    return classes
+
+
+def _carve(rows: Rows, wanting: list[str], seed: int) -> dict[str, Rows]:
+    """Hold out the splits that are `wanting` at random. Each class keeps its share in every split,
+    and at least one training row."""
+    random = np.random.RandomState(seed)  # its stream outlives NumPy releases
+    n = len(rows.x)
+    order = random.permutation(n)
+    y = np.zeros(n, int) if rows.labels is None else np.unique(rows.labels, return_inverse=True)[1]
+    position = np.empty(n)
+    for label in range(y.max() + 1):
+        own = order[y[order] == label]
+        position[own] = (np.arange(len(own)) + random.uniform()) / len(own)
+        position[own[0]] = -1
+    size = min(max(1, round(HELD_OUT * n)), (n - y.max() - 1) // 2) or 1
+    cuts = n - size * np.arange(len(wanting), 0, -1)
+    parts = map(np.sort, np.split(position.argsort(kind="stable"), cuts))
+    return {
+        split: replace(
+            rows, x=rows.x[own], labels=None if rows.labels is None else rows.labels[own]
+        )
+        for split, own in zip(["train", *wanting], parts, strict=True)
+    }
+
+
+def _is_binary(given: list[Rows], options: Options) -> bool:
+    bits = np.all([((r.x == 0) | (r.x == 1) | np.isnan(r.x)).all(0) for r in given], 0)
+    if options.binary and not bits.all():
+        name = given[0].names[bits.argmin()]
+        raise DataError(f"{given[0].path}: dataset.binary=true, but {name!r} is not just 0 and 1.")
+    return bool(bits.all()) and options.binary is not False
+
+
+def _describe(first: Rows, data: Dataset, gaps: int) -> None:
+    sizes = ", ".join(f"{len(split.x):,}" for split in (data.train, data.valid, data.test))
+    log.info(
+        "%s: %s %s features, %s, %s missing values. Training, validation and test rows: %s.",
+        first.path,
+        f"{data.variables:,}",
+        "binary" if data.binary else "continuous",
+        f"{data.classes} classes" if data.class_names else "no label",
+        f"{gaps:,}",
+        sizes,
+    )
+    for name, steps in zip(first.names, np.diff(first.x[:1000], axis=0).T, strict=True):
+        if (steps == 1).all():
+            log.warning(
+                "Warning: %r counts the rows. If it is no feature, add it to dataset.ignore.", name
+            )
