@@ -84,6 +84,7 @@ SAME = {
     "NA": lambda f: csv(f, na_rep="NA"),
     "decomposed accents": lambda f: csv(f).replace("é", "e\u0301", 7),
     "true minus signs": lambda f: csv(f).replace("-", "−"),
+    "capitals in the header": lambda f: csv(f.rename(columns=str.upper)),
     "the label first": lambda f: csv(f[["kind", "size", "ripe", "weight"]]),
 }
 
@@ -162,7 +163,7 @@ def test_another_encoding_a_missing_header_and_a_second_sheet(frame, clean):
 @pytest.mark.parametrize(
     ("make", "setting", "message"),
     [
-        (csv, "dataset.label=Kind", "Did you mean 'kind'"),
+        (csv, "dataset.label=kinds", "Did you mean 'kind'"),
         (csv, "dataset.ignore=[wait]", "no column 'wait'"),
         (csv, "dataset.label=null", "dataset.label=kind if it holds the classes"),
         (csv, "dataset.binary=true", "'size' is not just 0 and 1"),

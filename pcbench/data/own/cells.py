@@ -31,7 +31,10 @@ def typed_rows(path: Path, table: pd.DataFrame, options: Options) -> Rows:
             "the first row holds values."
         )
     if options.label is not None and options.label not in table.columns:
-        raise no_such_column(path, "label", options.label, list(table.columns))
+        alike = [name for name in table.columns if name.casefold() == options.label.casefold()]
+        if len(alike) != 1:
+            raise no_such_column(path, "label", options.label, list(table.columns))
+        table = table.rename(columns={alike[0]: options.label})
     labels = None
     if options.label is not None:
         labels = class_labels(path, table[options.label], options)
