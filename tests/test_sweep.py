@@ -150,3 +150,5 @@ def test_the_demo_and_the_python_example_that_follows_it(tmp_path, monkeypatch, 
     for block in (ROOT / "docs/python.md").read_text().split("```python\n")[1:]:
         exec(block.partition("```")[0], names)
     assert f"{names['record']['metrics']['attacked/ll']:.2f}"[:-1] in capsys.readouterr().out
+    closest, classifier = names["closest"], names["classifier"]
+    assert (classifier(closest.x_adv).argmax(1) != classifier(names["rows"][:5]).argmax(1)).all()

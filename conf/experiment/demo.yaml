@@ -8,6 +8,9 @@ hydra:
   sweep:
     dir: multirun/demo
   sweeper:
+    exclude: # PGD training would double its time
+      - dataset=wdbc mode=regularized
+      - dataset=wdbc mode=robust
     params:
       dataset: binary_digits,wdbc
       mode: baseline,discriminative,generative,regularized,robust
