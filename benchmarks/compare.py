@@ -114,8 +114,10 @@ def main(peers_python: str, *workloads: str) -> None:
                 notes.append(share_of_rate(workload, circuit, Path(name)))
             peers = {peer: run_trial(peers_python, peer, Path(name)) for peer in PEERS}
         for job, rows in sorted(ours.results, key=lambda key: (key[0] == "EM", *key)):
-            fastest = min(trial.median(job, rows) for trial in peers.values())
-            ratio = f"{fastest / ours.median(job, rows):.1f}×" if np.isfinite(fastest) else "–"
+            fastest = min(peers.values(), key=lambda trial: trial.median(job, rows))
+            factor = fastest.median(job, rows) / ours.median(job, rows)
+            at_least = "" if (job, rows) in fastest.results else "> "
+            ratio = f"{at_least}{factor:.1f}×" if np.isfinite(factor) else "–"
             cells = [trial.cell(job, rows) for trial in (ours, *peers.values())]
             print("|", " | ".join([workload, job, f"{rows:,}", *cells, ratio]), "|", flush=True)
         notes += [

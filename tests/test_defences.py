@@ -8,7 +8,9 @@ from torch.testing import assert_close
 from torchmetrics.functional import classification
 
 import pcbench
+from pcbench.attacks import min_norm
 from pcbench.attacks.projected import ProjectedDescent, lead, likelihood
+from pcbench.attacks.threat import Anchors, Oracle, Threat
 from pcbench.baselines.mlp import Mlp
 from pcbench.circuits.rat import RatSpn
 from pcbench.report.cli import report
@@ -120,6 +122,31 @@ def test_attacked_scores_cover_the_whole_test_split(tmp_path):
     assert record.metrics[DETECTION] == pytest.approx(auroc, abs=1e-3)
 
 
+def test_greedy_scores_detection_on_the_points_that_fool_the_classifier(tmp_path):
+    record = run_cell(tmp_path, "attack=greedy h=2")
+    model = pcbench.load(tmp_path / record.model_path)
+    samples = np.load(tmp_path / record.samples_path)
+    clean, misleading = model(samples["x"]), model(samples["x_misleading"])
+    fooled = (clean.argmax(1).numpy() == samples["y"]) & (
+        misleading.argmax(1) != clean.argmax(1)
+    ).numpy()
+    auroc = detection_auroc(clean[fooled], misleading[fooled])
+    assert record.metrics[DETECTION] == auroc < record.metrics[f"{DETECTION}_least_likely"]
+
+
+def test_min_norm_starts_from_the_nearest_row_of_every_class():
+    """Many rows of one rival lie nearer than the only one of another."""
+    model = Mlp(2, 3, 1, 1)
+    model.layers = torch.nn.Linear(2, 3)
+    model.layers.weight.data = torch.tensor([[0.0, 0], [1, 0], [-1, 0]])
+    model.layers.bias.data = torch.tensor([1.0, 0, 0])
+    rows = torch.tensor([[1.5 + step / 100, 0] for step in range(40)] + [[-3, 0], [0, 0]])
+    threat = Threat(2, torch.tensor([[-9.0] * 2, [9.0] * 2]), Anchors(model, rows))
+    with torch.no_grad():
+        best = min_norm._Best(Oracle(model), torch.zeros(1, 2), torch.tensor([0]), threat)
+        assert min_norm._starts(best).point[..., 0].min() < -1
+
+
 def test_accuracy_against_distance(tmp_path):
     record = run_cell(tmp_path, "dataset=wdbc attack=min_norm")
     distance = np.load(tmp_path / record.samples_path)["distance"]
@@ -146,7 +173,10 @@ def test_noise_is_detected_better_as_it_grows(tmp_path):
 
 @pytest.mark.parametrize(
     ("cell", "points"),
-    [("dataset=wdbc attack=fgm eps=2 trainer.max_epochs=9", "x_adv"), ("attack=greedy h=2", "x_misleading")],
+    [
+        ("dataset=wdbc attack=fgm eps=2 trainer.max_epochs=9", "x_adv"),
+        ("attack=greedy h=2", "x_misleading"),
+    ],
 )
 def test_the_transfer_matrix(tmp_path, cell, points):
     records = {

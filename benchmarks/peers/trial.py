@@ -26,17 +26,19 @@ MEMORY_SHARE = 0.7  # of the machine's, so that a greedy library fails instead o
 
 
 def main(library: str, folder: str) -> None:
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    saved = torch.load(Path(folder, "data.pt"))
+    on_gpu = torch.cuda.is_available() and "max_depth" not in saved["settings"]  # cnet: CPU only
+    device = torch.device("cuda" if on_gpu else "cpu")
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
-    if device.type == "cpu":
+    if not torch.cuda.is_available():
         limit = int(MEMORY_SHARE * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     adapter = import_module(f"{__package__}.with_{library}")
-    saved = torch.load(Path(folder, "data.pt"), device)
     _load_torch_machinery()
     before = _peak_mb(device)
-    workload = Workload(pcbench.load(Path(folder, "model.pt")).to(device), **saved)
+    circuit = pcbench.load(Path(folder, "model.pt")).to(device)  # its weights count as memory
+    workload = Workload(circuit, saved["settings"], saved["train"].to(device), saved["valid"])
     try:
         makers = adapter.jobs(workload)
     except UnsupportedError as error:

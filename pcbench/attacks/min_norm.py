@@ -86,7 +86,7 @@ def _starts(best: _Best) -> _Tracks:
     first = torch.zeros_like(distances, dtype=torch.bool)
     for predicted in range(best.oracle.classes):
         own = distances.masked_fill(anchors.predicted != predicted, torch.inf)
-        first |= own == own.amin(1, keepdim=True)
+        first |= (own == own.amin(1, keepdim=True)) & own.isfinite()
     ranks = torch.where(first, distances / 3, distances)
     nearest = ranks.topk(min(ANCHORS, len(anchors.rows)), largest=False).indices
     usable = distances.gather(1, nearest).isfinite()

@@ -14,7 +14,7 @@ from pcbench.density import Density
 from pcbench.sweep.bench import Bench
 from pcbench.sweep.components.base import Outcome
 from pcbench.sweep.measure import finite
-from pcbench.sweep.scores import classification_scores
+from pcbench.sweep.scores import DETECTION, classification_scores, detection_auroc
 
 BATCH = 1024
 
@@ -48,12 +48,16 @@ def classification(
         return {"x_misleading": found.cpu().numpy()}
 
     samples = bench.in_batches("misleading", rows, BATCH, search)
-    y, clean, attacked = labels[rows], model(test.x[rows]), model(samples["x_misleading"])
-    metrics = {
-        name: float((finite(logits).argmax(1) == y).double().mean())
-        for name, logits in (("attack/clean_accuracy", clean), ("attacked/accuracy", attacked))
+    y = labels[rows]
+    clean, attacked = finite(model(test.x[rows])), finite(model(samples["x_misleading"]))
+    was_right, is_right = clean.argmax(1) == y, attacked.argmax(1) == y
+    metrics = classification_scores("attacked", attacked, y) | {
+        "attack/clean_accuracy": float(was_right.double().mean()),
+        "attacked/accuracy": float(is_right.double().mean()),
     }
-    return Outcome(metrics | classification_scores("attacked", attacked.cpu(), y), samples)
+    if (fooled := was_right & ~is_right).any():
+        metrics[DETECTION] = detection_auroc(clean[fooled], attacked[fooled])
+    return Outcome(metrics, samples)
 
 
 def completion(

@@ -81,7 +81,7 @@ class HammingAttack(TransferableAttack):
             "attack/samples": len(indices),
             "attack/clean_ll": mean_log_likelihood(circuit, x),
             "attacked/ll": mean_log_likelihood(circuit, found),
-            DETECTION: detection_auroc(circuit(x).cpu(), circuit(found).cpu()),
+            f"{DETECTION}_least_likely": detection_auroc(circuit(x).cpu(), circuit(found).cpu()),
         }
         clean = self.task(circuit, data, seed, "clean", samples, x)
         attacked = self.task(circuit, data, seed, "attacked", samples, found)
