@@ -92,6 +92,7 @@ def test_edited_code_invalidates_what_it_computes(tmp_path):
     assert reuse_after_editing("cli.py", "") == (False, False)
     assert reuse_after_editing("circuits/sums.py", "# a comment\n") == (True, True)
     assert reuse_after_editing("attacks/art.py", "BATCH_SIZE = 7\n") == (True, False)
+    assert reuse_after_editing("attacks/min_norm.py", "UNUSED = 1\n") == (True, False)
     # The same weights come out, but the model could now answer queries differently.
     assert reuse_after_editing("circuits/rat.py", "UNUSED = 1\n") == (False, False)
     assert reuse_after_editing("circuits/sums.py", "WEIGHT_FLOOR = 1e-3\n") == (False, False)

@@ -75,6 +75,21 @@ def test_an_attack_is_held_to_its_budget_and_cannot_alter_the_clean_rows(tmp_pat
 
 
 @pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("naive_bayes", "= min_deviation", "= torch.rand(variables)", "answers differently"),
+        ("random_search", "return best", "return best * torch.nan", "returned NaN"),
+    ],
+)
+def test_a_faulty_class_fails_its_cell(tmp_path, own, file, old, new, message):
+    source = own / f"{file}.py"
+    source.write_text(source.read_text().replace(old, new))
+    done = run(tmp_path, f"{OWN} attack=random_search attack.tries=1")
+    assert done.returncode == 1
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("+model.depth=2", "unexpected keyword argument 'depth'"),

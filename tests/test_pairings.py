@@ -32,6 +32,7 @@ SMALL = {
     "branchings": 1,
 }
 ON_BITS = {"none", "greedy", "random", "worst_case", "evidence", "completion", "missing"}
+BY_GRADIENT = ("discriminative", "hybrid", "adversarial")  # whatever the model's own optimiser
 MEMBERS = [f"class_selective model/member={name}" for name in options("model/member")]
 
 
@@ -57,7 +58,7 @@ def run_all(tmp_path, files, model, attacks):
     shared = f"scale=smoke dataset=table model={model} wandb.mode=disabled paths.store={tmp_path}/s"
     points = [
         f"{shared} dataset.path={files / data}.npz mode={mode} attack={attack} attack.samples=1 "
-        f"mode.steps=1 optimizer.batch_size=7 {'optimizer=adam' * (mode in ('discriminative', 'hybrid', 'adversarial'))}"
+        f"mode.steps=1 optimizer.batch_size=7 {'optimizer=adam' * (mode in BY_GRADIENT)}"
         for mode, attack in product(options("mode"), attacks)
         for data in (["large"] if attack == "mnist_c" else ["bits", "reals"])
     ]

@@ -18,13 +18,15 @@ from pcbench.report.cli import main
 from pcbench.report.comparison import panels
 from pcbench.report.documents import Document
 from pcbench.report.table import panel_text
-from tests.commands import job_for
+from tests.commands import job_for, load_data
 
+BITS = load_data("")
 HOSTILE = '=1+1 <script>alert("x")</script> [bold]&_%'
 
 
 def write(root, arguments, metrics=(), status="ok", provenance=(), **fields):
     cell = job_for(f"attack=greedy {arguments}").cell
+    cell = cell.model_copy(update={"mode": cell.mode.adapt(BITS)})
     metrics = dict(metrics) or {"clean/ll": -1.0, "attacked/ll": -2.0}
     provenance = {"written": "2020", "model_sha256": "m", "data_sha256": "d", **dict(provenance)}
     folder = root / cell.folder_name()

@@ -76,6 +76,8 @@ SAME = {
     "a byte-order mark and CRLF": lambda f: "\ufeff" + csv(f, lineterminator="\r\n"),
     "CR": lambda f: csv(f, lineterminator="\r"),
     "blank rows": lambda f: "\n,,,\n" + csv(f).replace("\n", "\n\n,,,\n  \n", 3) + "\n,,,,,\n",
+    "CR and a blank first line": lambda f: "\r" + csv(f, lineterminator="\r"),
+    "a no-break space in a label": lambda f: csv(f).replace(" noir", "\xa0noir", 5),
     "quotes": lambda f: csv(f, quoting=1),
     "TRUE and FALSE": lambda f: csv(f.assign(ripe=f.ripe.map({1: "TRUE", 0: "false"}))),
     "spaces": lambda f: csv(f, sep=";").replace(";", " ; "),
@@ -114,6 +116,7 @@ def with_row(frame, kind):
 MENDABLE = {
     "looks like a title": lambda f: "Fruit of 2026\n\n" + csv(f),
     "a title above the header": lambda f: "Fruit;;;\nweighed in June;;;\n" + csv(f, sep=";"),
+    "row 1 ..Fruit data": lambda f: "Fruit data, 2026\n" + csv(f),
     "decimal comma": lambda f: csv(f, sep=";", decimal=","),
     "digits are grouped": lambda f: csv(grouped(f)),
     "For such numbers": lambda f: (
@@ -177,6 +180,8 @@ def test_another_encoding_a_missing_header_and_a_second_sheet(frame, clean):
         (lambda f: csv(f.assign(kind="a")), "h=1", "this one has 1"),
         (lambda f: csv(f[:6]), "h=1", "at least 10 rows"),
         (lambda f: csv(f[:0]), "h=1", "has 0 rows"),
+        (csv, "dataset.drop_classes=[tea]", "the label of no row"),
+        (lambda f: f.to_csv(index_label=False), "h=1", "write.table"),
         (lambda f: "", "h=1", "no rows"),
         (lambda f: csv(f, sep=":").replace(",", ""), "h=1", "dataset.delimiter"),
     ],
@@ -200,6 +205,34 @@ def test_the_size_limit_counts_unpacked_content(monkeypatch):
     for name in ("big.npz", "big.parquet", saved("\0" * 50_001)):
         with pytest.raises(DataError, match="the limit is"):
             load(name)
+
+
+def test_a_stray_quote_swallows_no_rows(frame):
+    notes = ["-"] * ROWS
+    notes[5], notes[15] = '"big', '5"'
+    path = saved(csv(frame.assign(note=notes), sep="\t", quoting=3))
+    with pytest.raises(DataError, match=r"row 7 .* dataset\.quotes=false"):
+        load(path, "dataset.ignore=note")
+    assert len(load(path, "dataset.ignore=note", "dataset.quotes=false").train.x) == 28
+
+
+def test_points_that_may_group_digits_are_not_guessed(frame):
+    whole = frame.assign(size=np.arange(ROWS) * 50 + 1, weight=np.arange(ROWS) % 7)
+    path = saved(
+        csv(whole.assign(size=[f"{v:,}".replace(",", ".") for v in whole["size"]]), sep=";")
+    )
+    with pytest.raises(DataError, match=r"'1\.001' is ambiguous"):
+        load(path)
+    mended = load(path, "dataset.decimal=comma", "dataset.thousands=true")
+    assert mended.checksum == load(saved(csv(whole))).checksum
+
+
+def test_a_number_marks_a_gap_in_any_format(frame, clean):
+    marked = frame.fillna(-999)
+    marked.to_parquet("table.parquet")
+    np.savez("table.npz", x=marked.iloc[:, :3].to_numpy(), kind=frame.kind.to_numpy(str))
+    for path in (saved(csv(marked)), "table.parquet", "table.npz"):
+        assert load(path, "dataset.missing=[-999]").checksum == clean.checksum
 
 
 def test_own_splits_are_kept_and_their_columns_matched_by_name(frame):

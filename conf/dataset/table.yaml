@@ -15,7 +15,8 @@ fold_case: null # whether Cat and cat are one class; null: ask if it matters
 header: null # null: the first row, unless that looks like a title or like values
 skip_rows: 0 # above the header
 delimiter: null # comma, semicolon, tab, pipe or space; null: whichever of the first four fits
-decimal: point # or comma
+quotes: null # false: quotes are plain text; null: true, unless one seems to be left open
+decimal: null # point or comma; null: point, unless the points might group digits
 thousands: false # whether digits may be grouped, as in 1,234.5
 encoding: utf-8-sig # UTF-8, with or without a byte-order mark
 sheet: null # null: the only one that holds anything

@@ -23,6 +23,7 @@ FIGURE_FILE, TRANSFER_FILE = "comparison.png", "transfer.csv"
 PRINTED_ROWS = 300
 DRAWN_PANELS = 24
 NAMED_CELLS = 20
+PIPED_WIDTH = 160
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -79,7 +80,7 @@ def _print_comparison(
 ) -> None:
     print()
     for panel in shown:
-        Console().print(panel_table(panel))
+        Console(width=None if sys.stdout.isatty() else PIPED_WIDTH).print(panel_table(panel))
         if panel.mixed_code:
             print(
                 "Warning: these rows were made by different code, libraries or data. Rerun them.\n"

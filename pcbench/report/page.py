@@ -48,6 +48,7 @@ def save_page(
     sections = [
         {
             "panel": panel,
+            "data": _data(panel),
             "text": panel_text(panel),
             "charts": list(charts(panel)),
             "matrices": [matrix for matrix in matrices if matrix.panel is panel],
@@ -82,6 +83,16 @@ def _warnings(panel: Panel, warnings: dict[Path, list[str]]) -> list[str]:
     for row in panel.rows:
         by_mode[row.mode] += [own for cell in row.cells for own in warnings.get(cell.folder, ())]
     return [f"{mode}. {text}" for mode, own in by_mode.items() for text in condensed(own)]
+
+
+def _data(panel: Panel) -> str:
+    """Empty unless all rows had data of one size."""
+    keys = ("features", "train_rows", "valid_rows", "test_rows")
+    records = (row.cells[0].record for row in panel.rows)
+    sizes, *others = {tuple(map(record.provenance.get, keys)) for record in records if record}
+    if others or None in sizes:
+        return ""
+    return "{:,} features; {:,} training, {:,} validation and {:,} test rows.".format(*sizes)
 
 
 def _has_images(cell: CellReport) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Container
 
 from rich import box
+from rich.console import JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -34,18 +35,13 @@ COLUMNS = {
     "detection/auroc_not_evaded": ("AUROC,\nnot evaded", 3),
     "attack/samples": ("rows\nattacked", 0),
 }
+# These say little of points that lie just across the boundary.
+AT_THE_BOUNDARY = ("attacked/ece", "attacked/top3_accuracy")
 # The terminal has no room for these.
-PAGE_ONLY = (
-    "attacked/ece",
-    "clean/top3_accuracy",
-    "attacked/top3_accuracy",
-    "detection/auroc_not_evaded",
-)
+PAGE_ONLY = ("clean/ece", *AT_THE_BOUNDARY, "clean/top3_accuracy", "detection/auroc_not_evaded")
 # Shown only where they differ: when a sample of the test split was attacked.
 WHOLE_SPLIT = {"attack/clean_ll": "clean/ll", "attack/clean_accuracy": "clean/accuracy"}
 DISTANCES = ("attack/success_rate", "distance/mean", "distance/median")
-# These say little of points that lie just across the boundary.
-AT_THE_BOUNDARY = ("attacked/ece", "attacked/top3_accuracy")
 
 
 def panel_text(panel: Panel, without: Container[str] = ()) -> tuple[list[str], list[list[str]]]:
@@ -76,7 +72,8 @@ def panel_table(panel: Panel) -> Table:
         collapse_padding=True,
     )
     for position, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if position < 2 else "right", overflow="fold")
+        side: JustifyMethod = "left" if position < 2 else "right"
+        table.add_column(heading, justify=side, overflow="fold", no_wrap=position == 0)
     for row in rows:
         table.add_row(*map(Text, row))
     return table

@@ -95,7 +95,7 @@ class Cell(Settings):
                 if trait in absent or trait not in provider.offers():
                     raise InvalidCellError(
                         f"{called[group]} needs {trait.description}, "
-                        f"which {called[trait.provider]} does not have. {trait.advice}"
+                        f"which {called[trait.provider]} does not have. {provider.advice(trait)}"
                     )
         if data:
             self.attack.check(self.subject, data)

@@ -64,7 +64,9 @@ def _read(module: str) -> tuple[str, list[str]]:
     _MODIFIED_AT_START.setdefault(path, path.stat().st_mtime_ns)
     tree = ast.parse(path.read_bytes())
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    return digest(ast.unparse(tree)), [module.rpartition(".")[0], *_imports(tree, package)]
+    # Every module implies the package, whose own imports only serve the public functions.
+    imports = () if module == "pcbench" else _imports(tree, package)
+    return digest(ast.unparse(tree)), [module.rpartition(".")[0], *imports]
 
 
 @cache

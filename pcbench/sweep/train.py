@@ -10,7 +10,9 @@ from typing import Any
 import torch
 
 from pcbench.data.dataset import Dataset
-from pcbench.model_file import save_model
+from pcbench.errors import PcbenchError
+from pcbench.model import Model, Rows
+from pcbench.model_file import load_model, save_model
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.identity import MODEL_FILE, TRAINING_FILE, model_identity
 from pcbench.sweep.store import Store
@@ -41,7 +43,17 @@ def train(
     checkpoint = progress / CHECKPOINT_FILE
     training = fit(mode, data.train, data.valid, cell.seed, limits, on_epoch, checkpoint)
     save_model(model, folder / MODEL_FILE)
+    _check_stored(model, folder / MODEL_FILE, data.valid.x[:8])
     (folder / TRAINING_FILE).write_text(json.dumps(asdict(training), indent=2))
+
+
+@torch.no_grad()
+def _check_stored(model: Model, path: Path, x: Rows) -> None:
+    if not torch.allclose(load_model(path)(x), model(x), rtol=1e-4, atol=1e-4, equal_nan=True):
+        raise PcbenchError(
+            "The stored model answers differently from the trained one. Keep each of its tensors "
+            "in a parameter or a buffer (register_buffer), and draw nothing at random in eval mode."
+        )
 
 
 def _layout(cell: Cell, data: Dataset, store: Store) -> Any:

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pcbench.data.own.options import Options, Rows, override
+from pcbench.data.own.options import Options, Rows, override, tidy
 from pcbench.errors import DataError
 
 TEXT: Final = "string[pyarrow]"
+SEMICOLONS = "semicolons"  # a key of a table's attrs
 TRUTH = {"true": 1.0, "false": 0.0}
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 GROUPED = "[+-]?[1-9][0-9]{0,2}(?:[,' \xa0\u202f][0-9]{3})+(?:[.][0-9]*)?"
@@ -38,11 +39,15 @@ def typed_rows(path: Path, table: pd.DataFrame, options: Options) -> Rows:
     labels = None
     if options.label is not None:
         labels = class_labels(path, table[options.label], options)
-        table, labels = table[labels != ""], labels[labels != ""]
+        if unlabelled := int((labels == "").sum()):
+            log.info("%s: leaving out %d rows without a label.", path, unlabelled)
+            table, labels = table[labels != ""], labels[labels != ""]
     names = [name for name in table.columns if name not in (options.label, *options.ignore)]
     x = np.empty((len(table), len(names)))
     for place, name in enumerate(names):
         x[:, place] = _numbers(path, table[name], options)
+    marks = [float(mark) for mark in options.missing if re.fullmatch(NUMBER, mark)]
+    x[np.isin(x, marks)] = np.nan  # by value: −999 may be written −999.0, or not be text at all
     return Rows(path, x, names, labels)
 
 
@@ -54,8 +59,9 @@ def no_such_column(path: Path, key: str, name: str, columns: list[str]) -> DataE
 
 
 def class_labels(path: Path, column: "pd.Series[Any]", options: Options) -> NDArray[np.str_]:
-    """Empty for the rows that the user chose to drop."""
-    text = column.astype(TEXT).fillna("").str.normalize("NFC").str.strip()
+    """Empty for the rows without one, if the user chose to drop them."""
+    text = column.astype(TEXT).fillna("")
+    text = text.map({label: tidy(label) for label in text.unique()}).astype(TEXT)
     absent = text.isin(["", *options.missing])
     if absent.any() and not options.drop_unlabelled:
         row = text.index[absent][0]
@@ -69,10 +75,7 @@ def class_labels(path: Path, column: "pd.Series[Any]", options: Options) -> NDAr
     text = text.str.replace(rf"^(-?[0-9]+){mark}0+$", r"\1", regex=True)
     if options.fold_case or text[~absent].str.lower().isin(TRUTH).all():
         text = text.str.lower()
-    dropped = absent | text.isin(options.drop_classes)
-    if dropped.any():
-        log.info("%s: leaving out %d rows, as the settings ask.", path, dropped.sum())
-    return text.mask(dropped, "").to_numpy(str)
+    return text.mask(absent, "").to_numpy(str)
 
 
 def looks_like_a_value(cell: str | None) -> bool:
@@ -89,6 +92,8 @@ def _numbers(path: Path, column: "pd.Series[Any]", options: Options) -> NDArray[
     if options.thousands:
         grouped = text.str.fullmatch(GROUPED).fillna(False)
         text = text.mask(grouped, text.str.replace("[^-+.0-9]", "", regex=True))
+    if options.decimal is None and column.attrs.get(SEMICOLONS):
+        _check_points(path, text.dropna())
     odd = ~text.str.fullmatch(NUMBER).fillna(True)
     if not odd.any():
         return _floats(text.astype("float64[pyarrow]"))
@@ -96,6 +101,18 @@ def _numbers(path: Path, column: "pd.Series[Any]", options: Options) -> NDArray[
     if (truth.notna() | text.isna()).all():
         return _floats(truth)
     raise _not_a_number(path, cells[odd], int(text.count()), options)
+
+
+def _check_points(path: Path, cells: "pd.Series[str]") -> None:
+    """Where semicolons separate the cells, 900 beside 2.107 is likely to mean 2107."""
+    whole = cells.str.fullmatch("-?[0-9]{1,3}")
+    grouped = cells.str.fullmatch("-?[1-9][0-9]{0,2}(?:[.][0-9]{3})+")
+    if whole.any() and grouped.any() and (whole | grouped).all():
+        raise DataError(
+            f"{path}, column {cells.name!r}: {cells[grouped].iloc[0]!r} is ambiguous. If points "
+            "group digits, set dataset.decimal=comma dataset.thousands=true; otherwise "
+            "dataset.decimal=point."
+        )
 
 
 def _floats(column: "pd.Series[Any]") -> NDArray[np.float64]:

@@ -5,56 +5,50 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 from zipfile import ZipFile
 
 import pandas as pd
 from pyarrow import parquet
 
-from pcbench.data.own.cells import TEXT, looks_like_a_value
+from pcbench.data.own.cells import SEMICOLONS, TEXT, looks_like_a_value
 from pcbench.data.own.options import DELIMITERS, Options, check_limits, override, tidy
 from pcbench.errors import DataError
 
 SAMPLED_LINES = 50
+ROWS_PER_BLOCK = 2000
+STRAY_QUOTE = "If a quote is never closed, set dataset.quotes=false to read quotes as plain text."
 
 
 def read_text(path: Path, options: Options) -> pd.DataFrame:
+    """pandas' own parser would pad a short row and run on after a stray quote, both unnoticed."""
+    widths: dict[int, int] = {}
+    blocks = []
     try:
         delimiter = DELIMITERS[options.delimiter or _delimiter(path, options)]
-        widths = {
-            row: len(cells)
-            for row, cells in _records(path, options, delimiter)
-            if any(map(str.strip, cells))
-        }
-        if not widths:
-            raise DataError(f"{path} has no rows.")
-        check_limits(path, 0, max(widths.values()))
-        grid = pd.read_csv(
-            path,
-            sep=delimiter,
-            names=range(max(widths.values())),
-            usecols=range(max(widths.values())),
-            index_col=False,
-            skiprows=min(widths) - 1,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            encoding=options.encoding,
-            dtype=TEXT,
-            na_filter=False,
-        )
+        records = _records(path, options, delimiter)
+        while block := dict(islice(records, ROWS_PER_BLOCK)):
+            widths |= {row: len(cells) for row, cells in block.items()}
+            check_limits(path, 0, max(map(len, block.values())))
+            if options.quotes is None:
+                _check_quotes(path, block, delimiter)
+            blocks.append(pd.DataFrame(block.values(), index=list(block), dtype=TEXT))
     except UnicodeError as error:
         raise DataError(
             f"{path} is not {options.encoding.removesuffix('-sig')} text. Name its encoding: "
             "dataset.encoding=cp1252 for Excel's plain CSV in the West, or dataset.encoding=utf-16 "
             "for its Unicode text."
         ) from error
-    table = _with_header(path, grid.set_axis(grid.index + min(widths)), options)
-    # pandas pads a short row, although nobody can tell which of its cells was left out.
+    except csv.Error as error:
+        raise DataError(f"{path} cannot be read ({error}). {STRAY_QUOTE}") from error
+    table = _with_header(path, pd.concat(blocks or [pd.DataFrame()]), options)
     for row in table.index:
         if widths[row] < table.attrs["width"]:
             raise DataError(
                 f"{path}, row {row} has {widths[row]} cells where {table.attrs['width']} are "
                 "expected. Leave a missing value empty, and keep its delimiter."
             )
+    table.attrs = {SEMICOLONS: delimiter == ";"}
     return table
 
 
@@ -87,7 +81,8 @@ def read_parquet(path: Path, options: Options) -> pd.DataFrame:
     layout = parquet.read_metadata(path)
     check_limits(path, 8 * layout.num_rows * layout.num_columns, layout.num_columns)
     table = pd.read_parquet(path)
-    table = table.reset_index(drop=table.index.names == [None])  # a named index is a column
+    named = set(table.index.names) - {None, *table.columns}  # such an index is a column
+    table = table.reset_index(drop=not named)
     table.columns = pd.Index([tidy(str(name)) for name in table.columns])
     return table.set_axis(table.index + 1)
 
@@ -100,8 +95,21 @@ def unpacked_size(path: Path) -> int:
 def _records(path: Path, options: Options, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """With their numbers, as a spreadsheet counts them."""
     with path.open(encoding=options.encoding, newline="") as file:
-        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+        quoting: Literal[0, 3] = csv.QUOTE_NONE if options.quotes is False else csv.QUOTE_MINIMAL
+        reader = csv.reader(file, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
         yield from islice(enumerate(reader, 1), options.skip_rows, None)
+
+
+def _check_quotes(path: Path, block: dict[int, list[str]], delimiter: str) -> None:
+    """A cell with a line break and a whole row's delimiters has probably swallowed rows."""
+    for row, cells in block.items():
+        if any(map("".join(cells).__contains__, "\r\n")):
+            for cell in cells:
+                if len(cell.splitlines()) > 1 and cell.count(delimiter) >= len(cells) - 1:
+                    raise DataError(
+                        f"{path}, row {row} has a quoted cell that runs over the next rows. "
+                        f"{STRAY_QUOTE} If that is one cell, set dataset.quotes=true."
+                    )
 
 
 def _delimiter(path: Path, options: Options) -> str:
@@ -134,7 +142,7 @@ def _with_header(path: Path, grid: pd.DataFrame, options: Options) -> pd.DataFra
     else:
         names = list(map(tidy, grid.iloc[0]))
         if options.header is None:
-            _check_header(path, names, counts, options)
+            _check_header(path, grid.head(SAMPLED_LINES), options)
         grid, filled = grid.iloc[1:], filled.iloc[1:]
     used = [place for place, name in enumerate(names) if name or filled.iloc[:, place].any()]
     for place in used:
@@ -147,14 +155,19 @@ def _with_header(path: Path, grid: pd.DataFrame, options: Options) -> pd.DataFra
     return table
 
 
-def _check_header(path: Path, names: list[str], counts: "pd.Series[int]", options: Options) -> None:
-    given = [name for name in names if name]
-    if len(given) < counts.max() and (len(given) == 1 or 2 * len(given) < counts.max()):
-        header = counts.index[counts >= counts.max() - 1][0]
-        raise DataError(
-            f"{path}, row {counts.index[0]} ({given[0]!r}) looks like a title above the header. "
-            f"Set dataset.skip_rows={header - 1} to start at row {header}."
-        )
+def _check_header(path: Path, top: pd.DataFrame, options: Options) -> None:
+    rows = {row: [tidy(cell) for cell in cells if cell] for row, *cells in top.itertuples()}
+    (first, given), *later = rows.items()
+    widest = max(map(len, rows.values()))
+    if len(given) < widest:
+        wide = {row: cells for row, cells in later if len(cells) >= max(widest - 1, len(given) + 1)}
+        wordy = [row for row, cells in wide.items() if not any(map(looks_like_a_value, cells))]
+        if wordy or len(given) == 1 or 2 * len(given) < widest:
+            header = [*wordy, *wide][0]
+            raise DataError(
+                f"{path}, row {first} ({given[0]!r}) looks like a title above the header. "
+                f"Set dataset.skip_rows={header - 1} to start at row {header}."
+            )
     values = sum(map(looks_like_a_value, given))
     named = options.label in given and not looks_like_a_value(options.label)
     if not named and values >= max(1, len(given) - 1):
@@ -167,9 +180,15 @@ def _check_header(path: Path, names: list[str], counts: "pd.Series[int]", option
 
 def _nameless(path: Path, name: str, column: "pd.Series[str]", options: Options) -> DataError:
     row = column.index[column != ""][0]
-    ignore = override("ignore", *options.ignore, name, listed=True)
+    if name == "column_1":
+        ignore = override("ignore", *options.ignore, name, listed=True)
+        remedy = f"If it holds row numbers, set {ignore}. Otherwise name it."
+    else:
+        remedy = (
+            "Look for an unquoted delimiter in that row, or complete the header: R's write.table "
+            "leaves out the name of the first column."
+        )
     return DataError(
         f"{path}, row {row} has a value ({column[row]!r}) in {name}, which the header does not "
-        f"name. If it holds row numbers, set {ignore}. "
-        "Otherwise name it, or look for a title (dataset.skip_rows) or an unquoted delimiter."
+        f"name. {remedy}"
     )

@@ -1,7 +1,7 @@
 """How to read a user's files, and what comes of reading one."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
 from typing import Literal
@@ -37,7 +37,8 @@ class Options:
     header: bool | None
     skip_rows: int
     delimiter: Delimiter | None
-    decimal: Mark
+    quotes: bool | None
+    decimal: Mark | None
     thousands: bool
     encoding: str
     sheet: str | None
@@ -51,6 +52,10 @@ class Rows:
     names: list[str]  # of the features
     labels: NDArray[np.str_] | None
     image_shape: tuple[int, int] | None = None
+
+    def only(self, rows: NDArray[np.int64 | np.bool_]) -> "Rows":
+        labels = None if self.labels is None else self.labels[rows]
+        return replace(self, x=self.x[rows], labels=labels)
 
 
 def check_limits(path: Path, size: int, features: int = 0) -> None:

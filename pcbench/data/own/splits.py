@@ -1,6 +1,5 @@
 """From a user's files to a dataset: read them, check them against each other, split and scale."""
 
-import csv
 import logging
 from collections import Counter
 from dataclasses import replace
@@ -34,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def load_own(options: Options) -> Dataset:
-    given = _read_all(options)
+    given = _without_dropped_classes(_read_all(options), options)
     first = given["train"]
     if len(first.names) < 2 or len(first.x) < MIN_ROWS:
         raise DataError(
@@ -107,14 +106,29 @@ def _read(path: Path, options: Options, is_first: bool) -> dict[str, Rows]:
         if suffix == ".npz":
             return read_arrays(path, options)
         table = READERS[suffix](path, options)
-    except (ValueError, OSError, BadZipFile, CalamineError, csv.Error) as error:
-        raise DataError(
-            f"{path} cannot be read as a {suffix} file: {str(error).strip()}"
-        ) from error
-    for name in options.ignore if is_first else ():
-        if name not in table.columns:
-            raise no_such_column(path, "ignore", name, list(table.columns))
-    return {"train": typed_rows(path, table, options)}
+        for name in options.ignore if is_first else ():
+            if name not in table.columns:
+                raise no_such_column(path, "ignore", name, list(table.columns))
+        return {"train": typed_rows(path, table, options)}
+    except (ValueError, OSError, BadZipFile, CalamineError) as error:
+        reason = str(error).strip()
+        raise DataError(f"{path} cannot be read as a {suffix} file: {reason}") from error
+
+
+def _without_dropped_classes(given: dict[str, Rows], options: Options) -> dict[str, Rows]:
+    for name in options.drop_classes:
+        label = name.lower() if options.fold_case else name
+        kept = {
+            s: rows.only(rows.labels != label)
+            for s, rows in given.items()
+            if rows.labels is not None
+        }
+        count = sum(len(given[split].x) - len(rows.x) for split, rows in kept.items())
+        if not count:
+            raise DataError(f"dataset.drop_classes names {name!r}, which is the label of no row.")
+        log.info("Leaving out the class %r. Its rows: %d.", name, count)
+        given = given | kept
+    return given
 
 
 def _like(rows: Rows, first: Rows) -> Rows:
@@ -189,12 +203,7 @@ def _carve(rows: Rows, wanting: list[str], seed: int) -> dict[str, Rows]:
     size = min(max(1, round(HELD_OUT * n)), (n - y.max() - 1) // 2) or 1
     cuts = n - size * np.arange(len(wanting), 0, -1)
     parts = map(np.sort, np.split(position.argsort(kind="stable"), cuts))
-    return {
-        split: replace(
-            rows, x=rows.x[own], labels=None if rows.labels is None else rows.labels[own]
-        )
-        for split, own in zip(["train", *wanting], parts, strict=True)
-    }
+    return dict(zip(["train", *wanting], map(rows.only, parts), strict=True))
 
 
 def _is_binary(given: list[Rows], options: Options) -> bool:

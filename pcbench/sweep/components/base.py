@@ -29,7 +29,7 @@ MAX_PARAMETERS = 500_000_000
 class Trait(Enum):
     """Something that one part needs of another: what it is, who provides it, what to do."""
 
-    LABELS = "class labels", "dataset", "Choose one such as wdbc, or set dataset.label."
+    LABELS = "class labels", "dataset", "Choose a labelled dataset, such as wdbc."
     BINARY = "binary features", "dataset", "Choose a binary dataset, such as binary_digits."
     CONTINUOUS = "continuous features", "dataset", "Choose a continuous dataset, such as wdbc."
     IMAGES = "images", "dataset", "Choose an image dataset, such as binary_digits."
@@ -72,6 +72,9 @@ class Component(Settings):
     def offers(self) -> frozenset[Trait]:
         """`provides`, and whatever the chosen settings add to them."""
         return self.provides
+
+    def advice(self, lacking: Trait) -> str:
+        return lacking.advice
 
     def modules(self) -> tuple[str, ...]:
         """Those whose code, with all that it imports, determines this part's work."""

@@ -117,7 +117,11 @@ def _checked(
 
     # Seeded by the rows, so that a resumed attack draws what an uninterrupted one would have.
     torch.manual_seed(zlib.crc32(x.cpu().numpy().tobytes(), threat.seed))
-    found = search(oracle, x.clone(), y.clone(), threat)
+    found = torch.as_tensor(search(oracle, x.clone(), y.clone(), threat)).to(x)
     if found.shape != x.shape:
         raise PcbenchError(f"The attack returned {tuple(found.shape)} for {tuple(x.shape)} rows.")
+    if not found.isfinite().all():
+        raise PcbenchError(
+            "The attack returned NaN or infinity. Where it fails, return the row itself."
+        )
     return found if eps is None else x + into_ball(found - x, eps, threat.norm)

@@ -58,10 +58,19 @@ class Table(DatasetSettings):
     header: bool | None
     skip_rows: NonNegativeInt
     delimiter: Delimiter | None
-    decimal: Mark
+    quotes: bool | None
+    decimal: Mark | None
     thousands: bool
     encoding: Annotated[Text, AfterValidator(_known)]
     sheet: Text | None
+
+    def advice(self, lacking: Trait) -> str:
+        return {
+            Trait.LABELS: "Set dataset.label.",
+            Trait.BINARY: "Not all of its features are 0 or 1.",
+            Trait.CONTINUOUS: "dataset.binary=false would treat its bits as continuous.",
+            Trait.IMAGES: "Images come in an .npz file.",
+        }.get(lacking, lacking.advice)
 
     def load(self, folders: DataFolders) -> Dataset:
         from pcbench.data.own.splits import load_own  # pandas is slow to import
