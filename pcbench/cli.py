@@ -1,11 +1,11 @@
-"""The Hydra app behind `python run.py` and `pcbench`."""
+"""The Hydra app behind `python run.py` and `pcbench`. Late imports keep `--help` quick."""
 
 import os
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import hydra
 from hydra._internal.utils import get_args_parser
@@ -16,10 +16,10 @@ from omegaconf.errors import OmegaConfBaseException
 
 from pcbench import plugins
 from pcbench.errors import PcbenchError
-from pcbench.sweep.config import Job, parse_job
 from pcbench.sweep.fingerprint import digest
-from pcbench.sweep.grid import SURROUNDINGS, run_single
-from pcbench.sweep.hydra_errors import explain
+
+if TYPE_CHECKING:
+    from pcbench.sweep.config import Job
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries conf/ inside the package; a checkout has it alongside.
@@ -33,6 +33,8 @@ def main() -> None:
     try:
         _run_cell()
     except (HydraException, OmegaConfBaseException) as error:
+        from pcbench.sweep.hydra_errors import explain
+
         _fail(explain(error, CONFIG_FOLDER, plugins.folder()))
     except (PcbenchError, OSError) as error:
         _fail(str(error))
@@ -44,13 +46,17 @@ def main() -> None:
 @hydra.main(config_path=str(CONFIG_FOLDER), config_name="config", version_base="1.3")
 def _run_cell(config: DictConfig) -> None:
     """A grid does not come here: the sweeper in `hydra_plugins` runs it."""
+    from pcbench.sweep.grid import run_single
+
     try:
         run_single(_valid_job(config), Path(HydraConfig.get().runtime.output_dir))
     except PcbenchError as error:
         _fail(str(error))
 
 
-def _valid_job(config: DictConfig) -> Job:
+def _valid_job(config: DictConfig) -> "Job":
+    from pcbench.sweep.config import parse_job
+
     job = parse_job(config)
     job.cell.check()
     return job
@@ -65,6 +71,8 @@ def _cell_folder(*, _root_: DictConfig) -> str:
 
 def _sweep_folder(overrides: Sequence[str]) -> str:
     """Named after the command, so the same grid always fills the same folder, wherever it runs."""
+    from pcbench.sweep.grid import SURROUNDINGS
+
     overrides = [item for item in overrides if not item.startswith(SURROUNDINGS)]
     values = "-".join(override.partition("=")[2] for override in overrides)
     words = "-".join(re.findall(r"\w+", values, re.ASCII))

@@ -63,7 +63,7 @@ def test_a_sweep_that_is_killed_twenty_times_ends_like_an_uninterrupted_one(tmp_
         runner.stdin.close()
 
     expected = outcomes(tmp_path / "plain")
-    assert len(expected) == 2 * (4 + 3)
+    assert len(expected) == 2 * (6 + 3)
     for folder in tmp_path.glob("cut-*"):
         assert outcomes(folder) == expected
         runs = sorted((own.kind, own.name, own.exit_code) for own in runs_in(folder))

@@ -39,14 +39,14 @@ def test_the_fast_composer_agrees_with_hydra():
 
 def test_a_dry_run_prints_the_plan_and_a_finished_sweep_loads_no_torch(tmp_path):
     first = run(tmp_path, f"{GRID} dry_run=true")
-    assert "Skipping 6 cells" in first.stdout
-    assert "Merged 2 cells" in first.stdout
-    assert "8 cells, 0 finished and 8 to run; 4 models to train, and 0 in the store" in first.stdout
+    assert "Skipping 4 cells" in first.stdout
+    assert "Merged 3 cells" in first.stdout
+    assert "9 cells, 0 finished and 9 to run; 5 models to train, and 0 in the store" in first.stdout
     assert not list(tmp_path.iterdir())
 
     assert run(tmp_path, f"{GRID} mode=generative").returncode == 0
     second = run(tmp_path, f"{GRID} dry_run=true").stdout
-    assert "8 cells, 4 finished and 4 to run; 2 models to train, and 2 in the store" in second
+    assert "9 cells, 4 finished and 5 to run; 3 models to train, and 2 in the store" in second
     assert "train binary_digits-rat-robust-h2-seed0" in second
 
     again = run(tmp_path, f"{GRID} mode=generative", python_options=["-X", "importtime"])

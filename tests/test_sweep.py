@@ -122,7 +122,7 @@ def test_a_nan_fails_its_cell_and_the_sweep_but_not_the_others(tmp_path):
     assert "nan" in failed["error"]
     assert failed["metrics"] == {}
     assert [own.exit_code for own in runs_in(path)] == [1]
-    assert "in _logged_losses" in failed["traceback"]
+    assert "in mean_losses" in failed["traceback"]
     assert by_status["ok"][1]["config"]["optimizer"]["lr"] == 0.1
     assert len(list(tmp_path.rglob("model.pt"))) == 1
 
@@ -151,4 +151,6 @@ def test_the_demo_and_the_python_example_that_follows_it(tmp_path, monkeypatch, 
         exec(block.partition("```")[0], names)
     assert f"{names['record']['metrics']['attacked/ll']:.2f}"[:-1] in capsys.readouterr().out
     closest, classifier = names["closest"], names["classifier"]
-    assert (classifier(closest.x_adv).argmax(1) != classifier(names["rows"][:5]).argmax(1)).all()
+    changed = classifier(closest.x_adv).argmax(1) != classifier(names["rows"][:5]).argmax(1)
+    assert changed.any()  # not all: so small a model predicts one class for every reference row
+    assert changed.tolist() == closest.distance.isfinite().tolist()

@@ -60,7 +60,10 @@ def read_workbook(path: Path, options: Options) -> pd.DataFrame:
         if options.sheet not in (None, *names):
             raise DataError(f"{path} has no sheet {options.sheet!r}, only {', '.join(names)}.")
         wanted = [options.sheet] if options.sheet else names
-        sheets = {n: book.parse(n, header=None, dtype=object, na_filter=False) for n in wanted}
+        sheets = {
+            name: pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+            for name in wanted
+        }
     filled = [name for name in wanted if sheets[name].size] or wanted[:1]
     if len(filled) > 1:
         raise DataError(
