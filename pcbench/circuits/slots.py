@@ -38,6 +38,8 @@ class _SlotProduct(torch.autograd.Function):
     def forward(ctx: Any, weights: Tensor, columns: Tensor, slots: Tensor) -> Tensor:
         table = functional.pad(columns, (0, 0, 0, 0, 0, 1))
         ctx.save_for_backward(weights, table, slots)
+        if table.is_cpu and table.dtype == torch.float32 and table.numel():
+            return _weighted_lookup(weights.detach(), table, slots)
         product = table.new_empty(*weights.shape[:2], table.shape[2])
         size = weights.shape[2] * table.shape[2]
         for own_slots, own_weights, out in region_blocks(size, slots, weights, product):
@@ -57,6 +59,17 @@ class _SlotProduct(torch.autograd.Function):
         if ctx.needs_input_grad[1]:
             to_columns = slot_sums(weights, gradient, slots, len(table) - 1)
         return to_weights, to_columns, None
+
+
+def _weighted_lookup(weights: Tensor, table: Tensor, slots: Tensor) -> Tensor:
+    """The same product without a gather: twice as fast where torch has a kernel for it."""
+    kinds = table.shape[1]
+    rows = slots.int()[:, None, :, None] * kinds + torch.arange(kinds, dtype=torch.int32)
+    bags = rows.flatten(2).expand(weights.shape).flatten(0, 1)
+    product = functional.embedding_bag(
+        bags, table.flatten(0, 1), mode="sum", per_sample_weights=weights.flatten(0, 1)
+    )
+    return product.view(*weights.shape[:2], -1).detach()  # autograd forbids writing to a view
 
 
 def _gather(table: Tensor, slots: Tensor) -> Tensor:
