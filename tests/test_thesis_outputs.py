@@ -11,6 +11,7 @@ from scipy import stats
 from pcbench.errors import PcbenchError
 from pcbench.manifest import Manifest
 from pcbench.record import Record
+from pcbench.report import defences
 from pcbench.report.outputs import OUTPUTS
 from pcbench.report.statistics import wilson
 from pcbench.report.study import Study
@@ -135,6 +136,29 @@ def test_noise_figures_average_the_depths(tmp_path):
     study = study_of(tmp_path, "thesis-fig-5.1", cells)
     figures = corruption_figures.absolute_noise(study), corruption_figures.relative_noise(study)
     assert [own.axes[0].lines[0].get_ydata()[0] for own in figures] == pytest.approx([0.3, 0.6])
+
+
+def test_defences_are_compared_on_shared_rows_with_one_value_a_seed(tmp_path):
+    gains, cells = [1.0, 2.0, 6.0], []
+    for seed, gain in enumerate(gains):
+        for mode, accuracy, distances in [
+            ("discriminative", 1.0, {0: 1.0, 1: 1.0}),
+            ("generative", 0.5, {1: 2.0, 2: 50.0}),
+            ("robust", 0.8, {1: 2.0 + gain, 3: np.inf}),
+        ]:
+            place = {"mode": mode, "seed": seed, "attack": "min_norm"}
+            cells.append((place, {"clean/accuracy": accuracy}, distances))
+    study = study_of(tmp_path, "study-defences", cells)
+    rows = {row["mode"]: row for row in rows_of(defences.table(study))}
+    margin = stats.ttest_1samp(gains, 0).confidence_interval().high - 3
+    assert rows["robust"]["farther than generative"] == f"3.000 ± {margin:.3f}"
+    assert rows["robust"]["farther than discriminative"] == f"4.000 ± {margin:.3f}"
+    assert rows["generative"]["clean accuracy"] == "0.500 ± 0.000"
+
+    curves = [line.get_ydata() for line in defences.figure(study).axes[3].lines]
+    # A row on which the attack failed stays right at every budget.
+    ends = sorted((curve[0], curve[-1]) for curve in curves)
+    np.testing.assert_allclose(ends, [(0.5, 0), (0.8, 0.4), (1, 0)])
 
 
 @pytest.mark.parametrize("name", [name for name in OUTPUTS if name.startswith("thesis")])

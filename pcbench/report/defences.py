@@ -11,7 +11,7 @@ from pcbench.report.style import MODE_COLOURS, NORMS, caption, label_rows, mode_
 from pcbench.report.thesis.pairs import MODEL, Place, model_values, over_models, planned_modes
 
 PLACE = ("dataset", "model", "attack", "norm")
-REFERENCE = "discriminative"
+REFERENCES = ("discriminative", "generative")
 MEASURES = {
     "clean/accuracy": "clean accuracy",
     "distance/median": "median distance",
@@ -29,15 +29,18 @@ def table(study: Study) -> Document:
     for place in study.places(*PLACE):
         for mode in planned_modes(study):
             values = [model_values(study, metric, {**place, "mode": mode}) for metric in metrics]
-            gain = over_models(study, place, mode, REFERENCE)
             entries = [
                 *(_text(Estimate.of(own)) for own in values),
-                "" if mode == REFERENCE else _text(gain),
+                *(
+                    "" if mode == other else _text(over_models(study, place, mode, other))
+                    for other in REFERENCES
+                ),
             ]
             rows.append([place["dataset"], place["model"], place["norm"], mode, *entries])
-    headings = ["dataset", "model", "norm", "mode", *metrics.values(), f"farther than {REFERENCE}"]
+    headings = ["dataset", "model", "norm", "mode", *metrics.values()]
+    headings += [f"farther than {other}" for other in REFERENCES]
     text = (
-        "Means over seeds, with Student's 95% intervals. The last column is the mean difference in "
+        "Means over seeds, with Student's 95% intervals. The last columns are mean differences in "
         "distance on the rows that both models get right. The AUROC is that of log p(x) against an "
         f"attacker who does not try to evade it. {_budgets(study)} {study.statement()}"
     )
