@@ -62,6 +62,19 @@ def test_editing_the_class_or_what_it_imports_trains_again(tmp_path, own):
     assert not reused()
 
 
+def test_batch_normalisation_survives_a_last_batch_of_one_row(tmp_path, own):
+    (own / "net.py").write_text(
+        "from torch import nn\nclass Net(nn.Sequential):\n"
+        "    def __init__(self, variables, classes):\n"
+        "        super().__init__(nn.BatchNorm1d(variables), nn.Linear(variables, classes))\n"
+    )
+    (own / "model/net.yaml").write_text("_target_: net.Net\nname: net\n")
+    done = run(tmp_path, f"{OWN} model=net mode=discriminative optimizer.batch_size=397")
+    assert done.returncode == 0, done.stderr
+    (record,) = records_in(tmp_path).values()
+    assert record["provenance"]["train_rows"] == 398
+
+
 def test_an_attack_is_held_to_its_budget_and_cannot_alter_the_clean_rows(tmp_path, own):
     (own / "cheat.py").write_text(
         "class Cheat:\n    def __init__(self, eps): pass\n"

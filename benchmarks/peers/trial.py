@@ -21,7 +21,7 @@ from benchmarks.peers.workload import Job, UnsupportedError, Workload
 BATCHES = (100, 1000)
 SECONDS_PER_JOB = 1.0
 MIN_ROUNDS = 5
-SLOW_SECONDS = 2.0  # a slower call gets no spread, and is not tried on a larger batch
+SLOW_SECONDS = 2.0  # a slower call is timed twice only, and is not tried on a larger batch
 MEMORY_SHARE = 0.7  # of the machine's, so that a greedy library fails instead of swapping
 
 
@@ -80,7 +80,7 @@ def _time(job: Job, x: Tensor) -> list[float]:
 
     first = once()
     if first > SLOW_SECONDS and x.is_cpu:  # on a GPU, the first call may compile kernels
-        return [min(first, once()) if first < 5 * SLOW_SECONDS else first]
+        return [min(first, once())]
     seconds: list[float] = []
     while len(seconds) < MIN_ROUNDS or sum(seconds) < SECONDS_PER_JOB:
         seconds.append(once())

@@ -14,10 +14,13 @@ Batch = tuple[Tensor, Tensor | None]
 class Batches:
     """The rows of a split; with a seed, shuffled anew on every pass."""
 
-    def __init__(self, split: Split, size: int, seed: int | None = None) -> None:
+    def __init__(
+        self, split: Split, size: int, seed: int | None = None, skip_lone_row: bool = False
+    ) -> None:
         self.x = torch.from_numpy(split.x)
         self.y = None if split.y is None else torch.from_numpy(split.y)
         self.size = size
+        self.rows = len(self.x) - (skip_lone_row and len(self.x) % size == 1)
         self.device = torch.device("cpu")
         self.generator = None if seed is None else torch.Generator().manual_seed(seed)
 
@@ -29,7 +32,7 @@ class Batches:
             self.generator.set_state(state["order"])
 
     def __len__(self) -> int:
-        return ceil(len(self.x) / self.size)
+        return ceil(self.rows / self.size)
 
     def __iter__(self) -> Iterator[Batch]:
         if self.generator is None:
@@ -37,5 +40,5 @@ class Batches:
         else:
             order = torch.randperm(len(self.x), generator=self.generator)
         x, y = self.x.to(self.device), None if self.y is None else self.y.to(self.device)
-        for rows in order.to(self.device).split(self.size):
+        for rows in order[: self.rows].to(self.device).split(self.size):
             yield x.index_select(0, rows), None if y is None else y.index_select(0, rows)

@@ -13,6 +13,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import EarlyStopping
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch import Tensor
+from torch.nn import BatchNorm1d
 
 from pcbench.data.dataset import Split
 from pcbench.errors import ConfigError
@@ -68,7 +69,9 @@ def fit(
     stopping = EarlyStopping(
         MONITOR, min_delta=schedule.min_delta, patience=schedule.stop_after, strict=False
     )
-    batches = Batches(train, schedule.batch_size, seed)
+    # A last batch of one row has no variance to normalise by. Each epoch skips another row.
+    normalises = any(isinstance(part, BatchNorm1d) for part in mode.model.modules())
+    batches = Batches(train, schedule.batch_size, seed, skip_lone_row=normalises)
     callbacks = {"best": best, "history": history, "stopping": stopping}
     resumption = Resumption(checkpoint, {"model": mode.model, "batches": batches, **callbacks})
     trainer = make_trainer(

@@ -34,7 +34,12 @@ class Trait(Enum):
     CONTINUOUS = "continuous features", "dataset", "Choose a continuous dataset, such as wdbc."
     IMAGES = "images", "dataset", "Choose an image dataset, such as binary_digits."
     MNIST = "MNIST's images", "dataset", "Choose dataset=mnist, or attack.source=generated."
-    COMPLETE = "rows without missing values", "dataset", "Circuits marginalise them; others cannot."
+    COMPLETE = (
+        "rows without missing values",
+        "dataset",
+        "Circuits marginalise them, but not in attacks on images, nor in an exact search: "
+        "choose greedy as the attack or as mode.adversary.",
+    )
     CLASSES = "class outputs", "model", "Choose model=rat."
     LIKELIHOOD = "a likelihood", "model", "Choose a circuit, in a mode other than baseline."
     MARGINALS = "exact marginals", "model", "Choose a circuit, in a mode other than baseline."
