@@ -29,7 +29,7 @@ scale:
   epochs:
     mnist: &epochs {baseline: 3, discriminative: 6, generative: 4}
     fashion_mnist: *epochs
-  more_epochs: # its validation accuracy is 0.892 after 4 epochs, and 0.909 after 12
+  more_epochs: # its validation accuracy is 0.899 after 4 epochs, and 0.907 after 12
     mnist: {dgc_small: {generative: 12}}
   samples: {cw: 10, ensemble: 10, hsj: 20, fgm: 100, pgd: 100, min_norm: 100, noise: 2000, mnist_c: 1000}
   growing_models: conv_small,dgc_small
