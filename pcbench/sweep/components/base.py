@@ -37,8 +37,8 @@ class Trait(Enum):
     COMPLETE = (
         "rows without missing values",
         "dataset",
-        "Circuits marginalise them, but not in attacks on images, nor in an exact search: "
-        "choose greedy as the attack or as mode.adversary.",
+        "Only circuits marginalise them, and not in attacks on images. In place of an exact "
+        "search, choose greedy as the attack or as mode.adversary.",
     )
     CLASSES = "class outputs", "model", "Choose model=rat."
     LIKELIHOOD = "a likelihood", "model", "Choose a circuit, in a mode other than baseline."
