@@ -9,7 +9,7 @@ WANDB ?= $(BIN)/wandb
 THREADS ?= 1
 PEERS := .venv-peers
 PACKAGES := 'import sysconfig; print(sysconfig.get_path("purelib"))'
-BENCHMARKS := $(addprefix bench-,peers epochs scaling greedy_flip cutset min_norm sweeps)
+BENCHMARKS := $(addprefix bench-,peers epochs scaling greedy_flip cutset min_norm adv_lib sweeps)
 OUTPUTS := $(shell sed -nE 's/^((robust|thesis|study)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
 
 # The report is built even if cells failed, but not if no sweep began, as in a dry run.
@@ -53,7 +53,10 @@ bench: ## Run every benchmark, on THREADS threads; leave the machine idle meanwh
 bench-peers: $(PEERS)/.installed ## Only the comparison with other libraries; ARGS="rat:dna" narrows it
 	OMP_NUM_THREADS=$(THREADS) $(BIN)/python -m benchmarks.compare $(PEERS)/bin/python $(ARGS)
 
-$(filter-out bench-peers,$(BENCHMARKS)): $(INSTALLED)
+bench-adv_lib: $(PEERS)/.installed
+	OMP_NUM_THREADS=$(THREADS) $(PEERS)/bin/python -m benchmarks.adv_lib $(ARGS)
+
+$(filter-out bench-peers bench-adv_lib,$(BENCHMARKS)): $(INSTALLED)
 	OMP_NUM_THREADS=$(THREADS) $(BIN)/python -m benchmarks.$(@:bench-%=%)
 
 # The peers see .venv's packages, so that all run on the same torch; nothing is added to .venv.
@@ -61,6 +64,7 @@ $(PEERS)/.installed: $(INSTALLED) $(wildcard benchmarks/peers/*.txt)
 	$(BIN)/python -m venv --clear --without-pip $(PEERS)
 	$(BIN)/python -c $(PACKAGES) >"$$($(PEERS)/bin/python -c $(PACKAGES))/borrowed.pth"
 	$(PEERS)/bin/python -m pip install --requirement benchmarks/peers/requirements.txt
+	$(PEERS)/bin/python -m pip install --no-deps --requirement benchmarks/peers/requirements-attacks.txt
 	if $(BIN)/python -c 'import torch; exit(not torch.cuda.is_available())'; then \
 		$(PEERS)/bin/python -m pip install --requirement benchmarks/peers/requirements-gpu.txt; fi
 	touch $@

@@ -4,6 +4,7 @@ import os
 import platform
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,8 +12,13 @@ from hydra import compose, initialize_config_dir
 
 from pcbench.cli import CONFIG_FOLDER
 from pcbench.data.dataset import Dataset
+from pcbench.model import Model
+from pcbench.model_file import load_model
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.config import Job, parse_job
+from pcbench.sweep.identity import MODEL_FILE, model_identity
+from pcbench.sweep.store import Store
+from pcbench.sweep.train import train
 
 
 def default_job(*overrides: str) -> tuple[Job, Dataset]:
@@ -26,6 +32,15 @@ def default_job(*overrides: str) -> tuple[Job, Dataset]:
 def default_cell(*overrides: str) -> tuple[Cell, Dataset]:
     job, data = default_job(*overrides)
     return job.cell, data
+
+
+def stored_model(*overrides: str) -> tuple[Model, Dataset]:
+    """That cell's model from the store, where it is trained if it is not there, and its data."""
+    job, data = default_job(*overrides)
+    store = Store(job.paths.store_folder())
+    make = partial(train, job.cell, data, store, lambda epoch: None)
+    entry = store.obtain_alone("models", model_identity(job.cell, data.training_checksum), make)
+    return load_model(entry.folder / MODEL_FILE), data
 
 
 def seconds(tasks: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, np.ndarray]:

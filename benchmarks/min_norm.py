@@ -5,18 +5,13 @@ better of the two. The models come from the store, and are trained if they are n
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
 
-from benchmarks.common import default_job, machine
-from pcbench.model_file import load_model
+from benchmarks.common import default_job, machine, stored_model
 from pcbench.sweep.bench import Bench
-from pcbench.sweep.identity import MODEL_FILE, model_identity
 from pcbench.sweep.progress import prepare_process
-from pcbench.sweep.store import Store
-from pcbench.sweep.train import train
 
 ATTACKS = ("min_norm", "hsj", "cw")
 TOLERANCE = 1.02
@@ -30,13 +25,10 @@ WORKLOADS = [
 def measure(overrides: list[str]) -> dict[str, dict[str, np.ndarray]]:
     """Each attack's samples."""
     results = {}
+    model, data = stored_model(*overrides)
+    unseen = replace(data, test=data.valid)  # min_norm was tuned on the rows of Figure 5.7
     for attack in ATTACKS:
-        job, data = default_job(*overrides, f"attack={attack}")
-        store = Store(job.paths.store_folder())
-        make = partial(train, job.cell, data, store, lambda epoch: None)
-        entry = store.obtain_alone("models", model_identity(job.cell, data.checksum), make)
-        model = load_model(entry.folder / MODEL_FILE)
-        unseen = replace(data, test=data.valid)  # min_norm was tuned on the rows of Figure 5.7
+        job, _ = default_job(*overrides, f"attack={attack}")
         bench = Bench(job.cell.seed, job.paths.data_folders())
         results[attack] = job.cell.attack.run(model, unseen, bench).samples
     return results

@@ -14,28 +14,31 @@ defaults:
 h: 1 # the Hamming budget
 eps: 0.3 # the budget on continuous data, in standardised units
 norm: l2 # l2 or linf
+samples: null # test rows to attack; null: all for a Hamming attack or corruption, else 1,000
 seed: 0
 dry_run: false # only print the plan
 report: false # run pcbench-report at the end
 
+# Every option of a group accepts these. pcbench.default marks a value that nobody has chosen, which
+# a class of your own with a setting of the same name does not get.
 mode:
-  h: ${h}
-  lam: 1.0 # the weight of the robust term in mode=regularized
-  adversary: null # greedy or exact; null: exact where the model allows it
-  eps: ${eps}
-  norm: ${norm}
-  steps: 7 # of the PGD that trains on continuous data
-  weight: 0.9 # the discriminative share of mode=hybrid
-  label_smoothing: 0.0 # of every cross-entropy loss
+  h: ${pcbench.default:${h}}
+  lam: ${pcbench.default:1.0} # the weight of the robust term in mode=regularized
+  adversary: ${pcbench.default:null} # greedy or exact; null: exact where the model allows it
+  eps: ${pcbench.default:${eps}}
+  norm: ${pcbench.default:${norm}}
+  steps: ${pcbench.default:7} # of the PGD that trains on continuous data
+  weight: ${pcbench.default:0.9} # the discriminative share of mode=hybrid
+  label_smoothing: ${pcbench.default:0.0} # of every cross-entropy loss
 
 attack:
-  h: ${h}
-  eps: ${eps}
-  norm: ${norm}
-  samples: null # null: every test row for a Hamming attack or corruption, else 1,000
-  transfers: true # also score the points found against the generative model
-  query: 50 # the percentage of query variables in attack=evidence
-  source: official # of attack=mnist_c: official or generated
+  h: ${pcbench.default:${h}}
+  eps: ${pcbench.default:${eps}}
+  norm: ${pcbench.default:${norm}}
+  samples: ${pcbench.default:${samples}}
+  transfers: ${pcbench.default:true} # also score the points found against the generative model
+  query: ${pcbench.default:50} # the percentage of query variables in attack=evidence
+  source: ${pcbench.default:${oc.select:scale.mnist_c_source,official}} # or generated
 
 # An epoch improves if its validation loss beats the best so far by more than min_delta.
 stopping:

@@ -37,11 +37,12 @@ def results(folder: str | os.PathLike[str], summary: bool = False) -> pd.DataFra
 
     With `summary`, that of `summary.csv`: each metric's mean and 95% interval over the seeds.
     """
-    from pcbench.report import cells, comparison, tidy
+    from pcbench.report import best_attack, cells, comparison, tidy
 
     found = cells.read_cells(Path(folder))
     if summary:
-        return tidy.summary_table(comparison.panels(found))
+        joined, _ = best_attack.best_attacks(found)
+        return tidy.summary_table(comparison.panels([*joined, *found]))
     return tidy.cell_table(found, Path(folder))
 
 

@@ -15,8 +15,10 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pcbench import plugins
-from pcbench.errors import PcbenchError
+from pcbench.errors import PcbenchError, message_of
 from pcbench.sweep.fingerprint import digest
+from pcbench.sweep.overrides import our_overrides
+from pcbench.threads import share_the_cores
 
 if TYPE_CHECKING:
     from pcbench.sweep.config import Job
@@ -30,14 +32,16 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra hand its exceptions on to us
     if own_folder := get_args_parser().parse_known_args()[0].config_dir:
         plugins.use_folder(own_folder)
+    share_the_cores()
     try:
-        _run_cell()
+        with our_overrides():
+            _run_cell()
     except (HydraException, OmegaConfBaseException) as error:
         from pcbench.sweep.hydra_errors import explain
 
         _fail(explain(error, CONFIG_FOLDER, plugins.folder()))
     except (PcbenchError, OSError) as error:
-        _fail(str(error))
+        _fail(message_of(error))
     except KeyboardInterrupt:
         print("\nInterrupted. The same command goes on from here.", file=sys.stderr)
         sys.exit(130)

@@ -1,5 +1,7 @@
 """Errors that a user can act on. The commands print them without a traceback."""
 
+import errno
+
 
 class PcbenchError(Exception):
     """A problem whose message says what to do about it."""
@@ -23,3 +25,16 @@ class StoredFileError(PcbenchError):
 
 class NumericalError(PcbenchError):
     """Training or evaluation produced something other than a finite number."""
+
+
+def message_of(error: BaseException) -> str:
+    """What to tell the user. A library may bury a full disk under an error of its own."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+            return (
+                f"The disk is full ({cause.strerror}). Free some space, or move paths.store and "
+                "the sweep's folder to another disk, and run the command again."
+            )
+        cause = cause.__cause__ or cause.__context__
+    return str(error) if isinstance(error, PcbenchError) else f"{type(error).__name__}: {error}"

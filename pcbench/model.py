@@ -50,6 +50,11 @@ class Model(nn.Module, ABC):
         """A term that training adds to the log-likelihood of the whole training split."""
         return 0.0
 
+    def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:
+        """Turn this untrained model into the naive Bayes of these rows, and say whether it can be
+        that. If not, its weights may be left in any state."""
+        return False
+
     def as_rows(self, x: Rows) -> Tensor:
         """Convert x to an (n, variables) tensor of this model's dtype, on its device."""
         rows = torch.as_tensor(x, dtype=next(self.parameters()).dtype, device=self.device)

@@ -26,7 +26,8 @@ def save_model(model: Model, path: Path) -> None:
         "preprocessing": asdict(model.preprocessing),
         "class_names": model.class_names,
     }
-    torch.save(content, path)
+    with path.open("wb") as file:  # given a path, torch would hide why a write failed
+        torch.save(content, file)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from pcbench.density import Density
 from pcbench.errors import PcbenchError
@@ -23,6 +24,10 @@ class OwnClassifier(Model):
         kind = stored_class(name, nn.Module)
         self.module = kind(variables=variables, classes=classes, **settings)
         self.marginalises = getattr(kind, "marginalises", False)
+        if any(map(is_lazy, self.module.state_dict(keep_vars=True).values())):
+            with torch.no_grad():  # lazy modules get their shapes from a first pass
+                self.module.eval()(torch.zeros(2, variables))
+            self.module.train()
 
     def structure(self) -> dict[str, Any]:
         names = ("name", "variables", "classes", "binary", "settings")
@@ -31,17 +36,24 @@ class OwnClassifier(Model):
     def forward(self, x: Rows) -> Tensor:
         rows = self.as_rows(x)
         with full_precision(rows.device):
-            return torch.cat(list(map(self._log_joint, rows.split(self.chunk))))
+            return torch.cat(list(map(self.logits, rows.split(self.chunk))))
 
-    def _log_joint(self, x: Tensor) -> Tensor:
-        logits: Tensor = self.module(x)
-        if logits.shape != (len(x), self.classes):
-            raise PcbenchError(
-                f"{self.name} returned the shape {tuple(logits.shape)}; it must be "
-                f"(rows, classes), here {(len(x), self.classes)}."
-            )
-        return logits
+    def logits(self, x: Tensor) -> Tensor:
+        logits = self.module(x)
+        if not isinstance(logits, Tensor) or not logits.is_floating_point():
+            found = getattr(logits, "dtype", f"a {type(logits).__name__}")
+        elif logits.shape != (len(x), self.classes):
+            found = f"the shape {tuple(logits.shape)}"
+        else:
+            return logits
+        raise PcbenchError(
+            f"{self.name} returned {found}. Its forward must return one float tensor of logits, "
+            f"with the shape (rows, classes), here {(len(x), self.classes)}."
+        )
 
 
 class OwnDensity(OwnClassifier, Density):
     """Its logits are log p(x, y)."""
+
+    def _log_joint(self, x: Tensor) -> Tensor:
+        return self.logits(x)

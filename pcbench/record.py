@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pcbench.atomic import write_json
 from pcbench.errors import StoredFileError
@@ -14,6 +16,13 @@ from pcbench.errors import StoredFileError
 FORMAT = 1
 RECORD_FILE = "result.json"
 LAST_GOOD_FILE = "result.previous.json"
+
+# How well predictions withstand an attack. A classifier that always says the same excels at these.
+_ROBUSTNESS = re.compile(
+    r"attacked/(accuracy|loss|ece|top)|attack/success_rate|distance/|corrupted/"
+)
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,15 @@ class Record:
         """What must be equal, besides the settings, before two records may be averaged."""
         names = ("training_code", "attack_code", "libraries", "data_sha256")
         return list(map(self.provenance.get, names))
+
+    def beats_majority(self) -> bool | None:
+        """Whether its accuracy is over one standard error above that of always naming the commonest
+        training class. None if the record does not say."""
+        if "clean/majority" not in self.metrics:
+            return None
+        majority, rows = self.metrics["clean/majority"], self.provenance.get("test_rows", math.inf)
+        error = math.sqrt(majority * (1 - majority) / rows)
+        return self.metrics["clean/accuracy"] > majority + error
 
     def write(self, folder: Path) -> None:
         """Replace the folder's record atomically. JSON has no infinity, so that is written null."""
@@ -60,6 +78,11 @@ class Record:
             raise StoredFileError(
                 f"{path} is damaged or is not a pcbench record. Rerun its sweep to write it again."
             ) from error
+
+
+def without_robustness(metrics: Mapping[str, T]) -> dict[str, T]:
+    """What a report may compare of a classifier that does not beat the majority."""
+    return {name: value for name, value in metrics.items() if not _ROBUSTNESS.match(name)}
 
 
 def timestamp() -> str:

@@ -1,4 +1,4 @@
-"""The sign of masked gradients that jobs and reports both look for."""
+"""What jobs and reports say of attacks that may overstate a model's robustness."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,10 @@ BLACK_BOX = "hsj"
 WHITE_BOX = ("min_norm", "cw")
 CLOSER = 1.02  # a row counts if the white-box distance is more than this many times the other
 TOLERATED_SHARE = 0.05
+CAVEATS = {
+    "fgm": "fgm is a single gradient step, as in the thesis. It overstates robustness, and more so "
+    "for some modes than for others: rank them by pgd or min_norm."
+}
 
 
 def black_box_warning(distances: Mapping[str, NDArray[np.float64]]) -> str | None:

@@ -4,3 +4,4 @@ name: ensemble
 min_norm_steps: 50
 cw_steps: null
 hsj_steps: 50
+hsj_max_queries: 30000

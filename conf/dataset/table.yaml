@@ -7,8 +7,11 @@ valid_path: null # null: 15% of the rows in path
 test_path: null
 split_seed: 0
 ignore: [] # columns to leave out
-binary: null # null: if every feature is 0 or 1
+keep: [] # columns that are features, though they look like an identifier or like the label
+binary: null # null: if every feature is 0 or 1 in the training rows
 missing: [NA, N/A, n/a, NaN, nan, "#N/A", "NULL", "null"] # besides empty cells
+wild: null # a value far from the rest of its column: missing or keep; null: ask
+keep_repeats: false # whether equal real-valued rows may lie in different splits
 drop_unlabelled: false
 drop_classes: []
 fold_case: null # whether Cat and cat are one class; null: ask if it matters

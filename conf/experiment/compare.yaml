@@ -5,8 +5,7 @@ defaults:
 
 report: true
 
-attack:
-  samples: 200
+samples: 200
 
 hydra:
   mode: MULTIRUN

@@ -2,8 +2,7 @@
 # Five ways to train one circuit, by accuracy, adversarial distance and calibration.
 eps: ${oc.select:scale.defence_eps.${dataset.name},1.0}
 
-attack:
-  samples: ${oc.select:scale.defence_samples,null}
+samples: ${oc.select:scale.defence_samples,null}
 
 trainer:
   max_epochs: ${oc.select:scale.defence_epochs.${dataset.name},1000}

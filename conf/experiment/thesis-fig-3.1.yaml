@@ -4,8 +4,7 @@
 trainer:
   max_steps: 1
 
-attack:
-  samples: 10
+samples: 10
 
 hydra:
   mode: MULTIRUN

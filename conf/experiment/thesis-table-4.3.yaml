@@ -1,7 +1,6 @@
 # @package _global_
 # Accuracy of the image models.
-attack:
-  samples: ${oc.select:scale.samples.${attack.name},null}
+samples: ${oc.select:scale.samples.${attack.name},null}
 
 trainer:
   max_epochs: ${oc.select:scale.more_epochs.${dataset.name}.${model.name}.${mode.name},

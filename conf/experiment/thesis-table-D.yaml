@@ -1,7 +1,6 @@
 # @package _global_
 # Accuracy of the models for synthetic data.
-attack:
-  samples: ${oc.select:scale.samples.${attack.name},null}
+samples: ${oc.select:scale.samples.${attack.name},null}
 
 hydra:
   mode: MULTIRUN

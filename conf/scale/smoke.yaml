@@ -29,6 +29,7 @@ scale:
   growing_models: dgc_small
   fewer_images: "100"
   fewer_images_steps: 2
+  mnist_c_source: generated
   attack_steps: 3 # of hsj and cw
   searched_tables: wdbc
   repetitions: 2,3
@@ -42,6 +43,4 @@ trainer:
   max_epochs: 1
   limit_train_batches: 2
 
-attack:
-  samples: 8
-  source: generated
+samples: 8

@@ -11,7 +11,6 @@ from art.estimators.classification import PyTorchClassifier
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from pcbench.attacks.projected import TRAVEL
 from pcbench.attacks.threat import Oracle, Threat, margin
 
 BISECTIONS = 12
@@ -21,22 +20,6 @@ def fgm(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, eps: float) -> 
     """One step of length `eps` down the margin's gradient."""
     classifier = _Classifier(oracle, threat.bounds)
     attack = evasion.FastGradientMethod(classifier, threat.norm, eps, batch_size=len(x))
-    return _generate(attack, x, y)
-
-
-def pgd(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, eps: float, steps: int) -> Tensor:
-    """`steps` shorter steps from x, each projected back to within `eps`."""
-    if eps == 0:
-        return x
-    attack = evasion.ProjectedGradientDescentPyTorch(
-        _Classifier(oracle, threat.bounds),
-        threat.norm,
-        eps,
-        eps_step=min(1, TRAVEL / steps) * eps,
-        max_iter=steps,
-        batch_size=len(x),
-        verbose=False,
-    )
     return _generate(attack, x, y)
 
 
@@ -69,19 +52,48 @@ def _carlini_wagner_linf(
     return x if torch.equal(found, x / unit) else found * unit
 
 
-def hop_skip_jump(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, steps: int) -> Tensor:
+def hop_skip_jump(
+    oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, steps: int, max_queries: int
+) -> Tensor:
     """From the nearest anchor of another class, since ART's own random start often fails, and
     cannot be seeded. A row without such an anchor comes back unchanged."""
-    classifier = _Classifier(oracle, threat.bounds)
     distances, nearest = threat.anchors.distances(x, y, threat.norm).min(1)
     found = x.clone()
     for row in distances.isfinite().nonzero():
         # ART draws from NumPy's global stream.
         np.random.seed([threat.seed, zlib.crc32(x[row].cpu().numpy().tobytes())])  # noqa: NPY002
+        start = threat.anchors.rows[nearest[row]]
+        ration = _Ration(oracle, x[row], y[row], threat, start, max_queries - BISECTIONS)
+        classifier = _Classifier(oracle, threat.bounds, ration)
         attack = _HopSkipJump(classifier, norm=threat.norm, max_iter=steps, verbose=False)
-        start = threat.anchors.rows[nearest[row]].cpu().numpy()
-        found[row] = _generate(attack, x[row], y[row], x_adv_init=start)
+        try:
+            found[row] = _generate(attack, x[row], y[row], x_adv_init=start.cpu().numpy())
+        except _OutOfQueriesError:
+            found[row] = ration.closest.to(x)
     return _back_to_the_boundary(oracle, x, y, found)
+
+
+class _OutOfQueriesError(Exception):
+    pass
+
+
+class _Ration:
+    """Answers at most `queries` about one row, and keeps the closest misclassified point."""
+
+    def __init__(
+        self, oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, start: Tensor, queries: int
+    ) -> None:
+        self.oracle, self.x, self.y, self.threat = oracle, x.cpu(), int(y), threat
+        self.closest, self.left = start.cpu(), queries
+
+    def __call__(self, points: Tensor) -> Tensor:
+        self.left -= len(points)
+        if self.left < 0:
+            raise _OutOfQueriesError
+        logits = self.oracle(points)
+        fooling = torch.cat([self.closest, points[logits.argmax(1) != self.y].to(self.closest)])
+        self.closest = fooling[self.threat.length(fooling - self.x).argmin()][None]
+        return logits
 
 
 def _back_to_the_boundary(oracle: Oracle, x: Tensor, y: Tensor, found: Tensor) -> Tensor:

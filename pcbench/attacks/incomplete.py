@@ -1,5 +1,5 @@
-"""Attack rows that miss values. An attack meets only the observed variables, so it can neither
-fill a gap nor be misled by one."""
+"""Attack rows that miss values. To an attack, a gap is a zero that cannot move and that the model
+ignores. So it can neither fill a gap nor be misled by one, and the columns keep their places."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,12 +15,12 @@ from pcbench.model import Model, Rows
 ANCHORS_PER_PATTERN = 512  # they are classified anew for each
 
 
-class _Observed(Model):
-    """A model over some of another's variables; the rest are missing."""
+class _WithGaps(Model):
+    """Another model, to which some variables are always missing."""
 
-    def __init__(self, whole: Model, columns: Tensor) -> None:
-        super().__init__(len(columns), whole.classes)
-        self.whole, self.columns = whole, columns
+    def __init__(self, whole: Model, missing: Tensor) -> None:
+        super().__init__(whole.variables, whole.classes)
+        self.whole, self.missing = whole, missing
         self.train(whole.training)
 
     def structure(self) -> dict[str, Any]:
@@ -34,7 +34,7 @@ class _Observed(Model):
         return True  # what `vetted` tells the whole model
 
     def with_gaps(self, x: Tensor) -> Tensor:
-        return x.new_full((len(x), self.whole.variables), torch.nan).index_copy(1, self.columns, x)
+        return x.masked_fill(self.missing, torch.nan)
 
 
 def run_on_observed(attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat) -> Verified:
@@ -58,9 +58,8 @@ def _run_pattern(
         loss = functional.cross_entropy(model(x), y, reduction="none")
         zero = torch.zeros_like(loss)
         return Verified(x, zero + torch.inf, y, loss, zero, zero, zero.bool())
-    columns = (~missing).nonzero()[:, 0]
-    view = _Observed(model, columns)
-    anchors = Anchors(view, threat.anchors.rows[:ANCHORS_PER_PATTERN, columns])
-    narrowed = replace(threat, bounds=threat.bounds[:, columns], anchors=anchors)
-    result = run_verified(attack, view, x[:, columns], y, narrowed)
+    view = _WithGaps(model, missing)
+    anchors = Anchors(view, threat.anchors.rows[:ANCHORS_PER_PATTERN].masked_fill(missing, 0))
+    pinned = replace(threat, bounds=threat.bounds.masked_fill(missing, 0), anchors=anchors)
+    result = run_verified(attack, view, x.masked_fill(missing, 0), y, pinned)
     return result._replace(x_adv=view.with_gaps(result.x_adv))

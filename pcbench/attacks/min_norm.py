@@ -3,6 +3,10 @@
 A *track* follows the boundary between the true class and one rival. Each step slides along that
 boundary towards x, and a Newton step returns to it. Only the ratio of a margin to its gradient
 enters, so the scale of the logits does not matter. The least promising tracks are dropped early.
+
+A track ends in the nearest local optimum, and a circuit over many variables has one for each set
+of leaves that may switch. So more tracks start where runs of projected descent end, whose gradients
+are taken under fading noise and see past those optima.
 """
 
 import math
@@ -11,16 +15,29 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from pcbench.attacks.descent import Step, closest_rivals, descend, lead_over, shrunk, take
 from pcbench.attacks.threat import Oracle, Threat
 
 RIVALS = 9  # tracks that start from x
 ANCHORS = 18  # training rows to which the way is searched for a boundary
-# How many tracks a row keeps, and for which share of the steps. In ℓ∞ a track is slower to show
-# its promise.
-STAGES = {2: ((16, 0.12), (6, 0.24), (2, 0.64)), math.inf: ((24, 0.28), (8, 0.3), (2, 0.42))}
+# A stage says how many tracks or runs a row keeps, and for which share of `steps`. In ℓ∞ a track is
+# slower to show its promise.
+OPENING = {2: ((27, 0.12), (12, 0.12)), math.inf: ((24, 0.28), (8, 0.3))}
+DESCENT = ((12, 0.24), (6, 0.26))
+SETTLING = ((6, 0.16),)
+CLOSING = ((2, 0.5),)
+# A row gets rounds of descent and settling until one ends within this factor of its best point.
+AGREEMENT = 1.005
+STEPS_A_ROUND = 6  # `steps` over this is the most rounds
+LEADERS = 8  # tracks whose rivals the descents aim at
 # These shrink from the first value to the last, as shares of the distance found so far.
 REACH = (0.5, 0.05)  # the longest step
 OVERSHOOT = (0.03, 0.0005)  # how far beyond the boundary a step aims
+DESCENT_LENGTH = (1.0, 0.25)
+DESCENT_RADIUS = (1.2, 1.0)
+NOISE = {2: 6.0, math.inf: 0.75}  # its length at a descent's first step; it fades to zero
+
+Stages = tuple[tuple[int, float], ...]
 
 
 class _Tracks(NamedTuple):
@@ -41,12 +58,25 @@ class _Best:
         self.point = self.x
         self.distance = x.new_full((len(x), 1), torch.inf)
 
+    def of_rows(self, rows: Tensor) -> "_Best":
+        part = _Best(self.oracle, self.x[rows, 0], self.y[rows, 0], self.threat)
+        part.point, part.distance = self.point[rows], self.distance[rows]
+        return part
+
+    def scale(self) -> Tensor:
+        """(n, 1): the distance found so far, or else the widest there is."""
+        return self.distance.minimum(self.threat.length(self.threat.bounds.diff(dim=0)))
+
+    def unrecorded(self, points: Tensor) -> Tensor:
+        """For points that may lie out of bounds."""
+        return torch.unflatten(self.oracle(points.flatten(0, 1)), 0, points.shape[:2])
+
     def logits(self, points: Tensor) -> Tensor:
-        logits: Tensor = self.oracle(points.flatten(0, 1)).unflatten(0, points.shape[:2])
+        logits = self.unrecorded(points)
         distances = self.threat.length(points.detach() - self.x)
         distance, at = distances.masked_fill(logits.argmax(2) == self.y, torch.inf).min(1, True)
         closer = (distance < self.distance)[..., None]
-        self.point = torch.where(closer, _take(points.detach(), at), self.point)
+        self.point = torch.where(closer, take(points.detach(), at), self.point)
         self.distance = torch.minimum(distance, self.distance)
         return logits
 
@@ -61,24 +91,80 @@ class _Best:
 @torch.no_grad()
 def min_norm(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, steps: int = 50) -> Tensor:
     best = _Best(oracle, x, y, threat)
-    tracks = _starts(best)
-    kept = [count for count, share in STAGES[threat.norm] for _ in range(math.ceil(share * steps))]
-    for step, count in enumerate(kept):
-        if count < tracks.rival.shape[1]:
-            promising = tracks.promise.argsort(dim=1, stable=True)[:, :count]
-            tracks = _Tracks(*(_take(values, promising) for values in tracks))
-        tracks = _advance(tracks, best, step / (len(kept) - 1))
-    best.logits(tracks.point)
+    noise = torch.Generator().manual_seed(threat.seed)
+    tracks = _follow(_starts(best), best, _counts(OPENING[threat.norm], steps), 0, 0.5)
+    tracks = _most_promising(tracks, LEADERS)
+    confirmed = torch.zeros_like(y, dtype=torch.bool)
+    for _ in range(steps // STEPS_A_ROUND):
+        rows = (~confirmed).nonzero()[:, 0]
+        if not len(rows):
+            break
+        part, old = best.of_rows(rows), _Tracks(*(values[rows] for values in tracks))
+        restarted = _restarts(old, part, _counts(DESCENT, steps), noise)
+        new = _follow(restarted, part, _counts(SETTLING, steps), 0.6, 0.9)
+        gain = old.promise[:, 0] / new.promise.amin(1)
+        confirmed[rows] = (gain * AGREEMENT > 1) & (gain < AGREEMENT)
+        best.point[rows], best.distance[rows] = part.point, part.distance
+        joined = _Tracks(*(torch.cat(both, 1) for both in zip(old, new, strict=True)))
+        for values, kept in zip(tracks, _most_promising(joined, old.rival.shape[1]), strict=True):
+            values[rows] = kept
+    _follow(tracks, best, _counts(CLOSING, steps), 0.5, 1)
     best.bisect(best.point.lerp(best.x, 0.05), best.point, steps=7)
     return best.point[:, 0]
+
+
+def _most_promising(tracks: _Tracks, count: int, judge: _Tracks | None = None) -> _Tracks:
+    kept = (judge or tracks).promise.argsort(dim=1, stable=True)[:, :count]
+    return _Tracks(*(take(values, kept) for values in tracks))
+
+
+def _counts(stages: Stages, steps: int) -> list[int]:
+    return [count for count, share in stages for _ in range(math.ceil(share * steps))]
+
+
+def _follow(tracks: _Tracks, best: _Best, counts: list[int], first: float, last: float) -> _Tracks:
+    """A step for each of `counts`, with the progress going from `first` to `last`. Returns the
+    tracks that last, each where it was the most promising."""
+    peaks = tracks
+    for step, count in enumerate(counts):
+        if count < tracks.rival.shape[1]:
+            tracks, peaks = _most_promising(tracks, count, peaks), _most_promising(peaks, count)
+        moved = _advance(tracks, best, first + (last - first) * step / max(1, len(counts) - 1))
+        better = (moved.promise < peaks.promise) | (step == 0)
+        judged = tracks._replace(promise=moved.promise)
+        peaks = _Tracks(*(_where(better, *pair) for pair in zip(judged, peaks, strict=True)))
+        tracks = moved
+    best.logits(tracks.point)
+    return peaks
+
+
+def _restarts(tracks: _Tracks, best: _Best, counts: list[int], noise: torch.Generator) -> _Tracks:
+    """All rows get the same noise, so that a row's result does not depend on its batch."""
+    x, threat = best.x, best.threat
+    rival = tracks.rival[:, torch.arange(counts[0]) % tracks.rival.shape[1]]
+    size = NOISE[threat.norm] / (math.sqrt(x.shape[2]) if threat.norm == 2 else 1)
+    schedule = []
+    for step, count in enumerate(counts):
+        progress = step / (len(counts) - 1)
+        drawn = torch.randn(count, x.shape[2], generator=noise).to(x) * size * (1 - progress)
+        lengths = shrunk(DESCENT_LENGTH, progress), shrunk(DESCENT_RADIUS, progress)
+        schedule.append(Step(count, *lengths, drawn))
+    shift = torch.zeros_like(x).expand(-1, counts[0], -1)
+    return _new_tracks(
+        *descend(best.unrecorded, x, best.y, rival, shift, best.scale(), threat, schedule), best
+    )
+
+
+def _new_tracks(point: Tensor, rival: Tensor, best: _Best) -> _Tracks:
+    promise = best.threat.length(point - best.x)
+    return _Tracks(point, rival, torch.full_like(point, 0.5), torch.zeros_like(point), promise)
 
 
 def _starts(best: _Best) -> _Tracks:
     """From x towards its closest rivals, and from the boundary on the way to nearby anchors."""
     x, y, threat = best.x, best.y, best.threat
-    rivals = min(RIVALS, best.oracle.classes - 1)
-    others = best.logits(x)[:, 0].scatter(1, y, -torch.inf)
-    rival = others.argsort(dim=1, descending=True, stable=True)[:, :rivals]
+    rival = closest_rivals(best.logits(x)[:, 0], y, RIVALS)
+    rivals = rival.shape[1]
 
     anchors = threat.anchors
     distances = anchors.distances(x[:, 0], y[:, 0], threat.norm)
@@ -95,10 +181,9 @@ def _starts(best: _Best) -> _Tracks:
     crossed = best.logits(boundary).scatter(2, y[..., None].expand(*usable.shape, 1), -torch.inf)
 
     point = torch.cat([x.expand(-1, rivals, -1), boundary], 1)
-    promise = threat.length(point - x)
-    promise[:, rivals:].masked_fill_(~usable, torch.inf)
-    rival = torch.cat([rival, crossed.argmax(2)], 1)
-    return _Tracks(point, rival, torch.full_like(point, 0.5), torch.zeros_like(point), promise)
+    tracks = _new_tracks(point, torch.cat([rival, crossed.argmax(2)], 1), best)
+    tracks.promise[:, rivals:].masked_fill_(~usable, torch.inf)
+    return tracks
 
 
 def _advance(tracks: _Tracks, best: _Best, progress: float) -> _Tracks:
@@ -106,8 +191,8 @@ def _advance(tracks: _Tracks, best: _Best, progress: float) -> _Tracks:
     normal, gap = _linearise(tracks, best)
     distance = threat.length(point - x)
     promise = distance + gap * torch.where(gap > 0, 1.5, 0.5)
-    scale = torch.minimum(best.distance, threat.length(threat.bounds[1] - threat.bounds[0]))
-    gap = gap + _shrunk(OVERSHOOT, progress) * torch.minimum(scale, distance + gap.abs())
+    scale = best.scale()
+    gap = gap + shrunk(OVERSHOOT, progress) * torch.minimum(scale, distance + gap.abs())
 
     def onto_boundary(start: Tensor) -> Tensor:
         return _project(start, normal, gap + (normal * (start - point)).sum(2), threat)
@@ -116,22 +201,18 @@ def _advance(tracks: _Tracks, best: _Best, progress: float) -> _Tracks:
     # A variable that turns back has passed its best value, so it slows down.
     pace = torch.where(slide * tracks.slide < 0, tracks.pace / 2, tracks.pace * 1.2).clamp_max(0.8)
     move = onto_boundary(point + pace * slide) - point
-    reach = _shrunk(REACH, progress) * scale
+    reach = shrunk(REACH, progress) * scale
     move *= (reach / threat.length(move)).clamp_max(1).nan_to_num(0)[..., None]
     return _Tracks((point + move).clamp(*threat.bounds), tracks.rival, pace, slide, promise)
 
 
 def _linearise(tracks: _Tracks, best: _Best) -> tuple[Tensor, Tensor]:
     """The margin's gradient at unit dual norm, and the signed distance to its tangent's zero."""
-    with torch.enable_grad():
-        point = tracks.point.clone().requires_grad_()
-        classes = torch.stack([best.y.expand_as(tracks.rival), tracks.rival], 2)
-        own, rival = best.logits(point).gather(2, classes).unbind(2)
-        (gradient,) = torch.autograd.grad((own - rival).sum(), point)
+    lead, gradient = lead_over(best.logits, tracks.point, best.y, tracks.rival)
     gradient = gradient.double()  # squares of a faint gradient underflow in float32
     slope = torch.linalg.vector_norm(gradient, 2 if best.threat.norm == 2 else 1, dim=2)
-    gap = ((own - rival) / slope).nan_to_num(1e9).clamp(-1e9, 1e9)
-    return (gradient / slope[..., None]).nan_to_num(0).to(point), gap.to(point)
+    gap = (lead / slope).nan_to_num(1e9).clamp(-1e9, 1e9)
+    return (gradient / slope[..., None]).nan_to_num(0).to(lead), gap.to(lead)
 
 
 def _project(start: Tensor, normal: Tensor, gap: Tensor, threat: Threat) -> Tensor:
@@ -150,9 +231,5 @@ def _project(start: Tensor, normal: Tensor, gap: Tensor, threat: Threat) -> Tens
     return start + direction * (time * speed).minimum(room)
 
 
-def _shrunk(limits: tuple[float, float], progress: float) -> float:
-    return float(limits[0] * (limits[1] / limits[0]) ** progress)
-
-
-def _take(values: Tensor, tracks: Tensor) -> Tensor:
-    return values[torch.arange(len(values), device=values.device)[:, None], tracks]
+def _where(tracks: Tensor, new: Tensor, old: Tensor) -> Tensor:
+    return new.where(tracks if new.ndim == 2 else tracks[..., None], old)

@@ -112,7 +112,10 @@ def _clear_of_the_boundary(
 @torch.enable_grad()
 def _gradient_vanishes(model: Model, x: Tensor, y: Tensor) -> Tensor:
     x = x.clone().requires_grad_()
-    lead = margin(model(x), y)
-    (gradient,) = torch.autograd.grad(lead.sum(), x)
+    try:
+        lead = margin(model(x), y)
+        (gradient,) = torch.autograd.grad(lead.sum(), x)
+    except RuntimeError:  # a user's model may detach x, or pass it to NumPy
+        return torch.ones_like(y, dtype=torch.bool)
     slope: Tensor = gradient.norm(dim=1)
     return ~(slope * VANISHING_DISTANCE > lead)

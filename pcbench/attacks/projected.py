@@ -38,8 +38,9 @@ class ProjectedDescent(nn.Module):
         """The lowest of the points visited, x included."""
         if eps == 0:
             return x
-        room_below = (self.bounds[0] - x).nan_to_num(0).clamp_max(0)
-        room_above = (self.bounds[1] - x).nan_to_num(0).clamp_min(0)
+        below, above = (self.bounds[:, None] - x).nan_to_num(0)
+        room = torch.stack([below.clamp_max(0), above.clamp_min(0)])
+        length = min(1, TRAVEL / self.steps) * eps
         shift = best = torch.zeros_like(x)
         lowest = x.new_full((len(x),), torch.inf)
         with frozen(model):
@@ -47,10 +48,7 @@ class ProjectedDescent(nn.Module):
                 value, gradient = self._evaluate(model, x + shift, y, step < self.steps)
                 best = shift.where((value < lowest)[:, None], best)
                 lowest = value.fmin(lowest)
-                # A variable that presses on its bound would only use up the step's length.
-                gradient *= torch.where(gradient > 0, shift > room_below, shift < room_above)
-                shift = shift - min(1, TRAVEL / self.steps) * eps * self._direction(gradient)
-                shift = into_ball(shift.clamp(room_below, room_above), eps, self.norm)
+                shift = descent_step(shift, gradient, length, eps, self.norm, room)
         return x + best
 
     def _evaluate(
@@ -66,18 +64,33 @@ class ProjectedDescent(nn.Module):
                 if differentiate:
                     (gradient[rows],) = torch.autograd.grad(value.sum(), points)
                 values.append(value.detach())
-        return torch.cat(values), gradient.nan_to_num_(0, 0, 0)
-
-    def _direction(self, gradient: Tensor) -> Tensor:
-        if self.norm != 2:
-            return gradient.sign()
-        scaled = gradient / gradient.abs().amax(1, keepdim=True)  # or the squares might underflow
-        direction: Tensor = (scaled / scaled.norm(dim=1, keepdim=True)).nan_to_num_(0)
-        return direction
+        return torch.cat(values), gradient
 
 
-def into_ball(shift: Tensor, eps: float, norm: float) -> Tensor:
+def descent_step(
+    shift: Tensor,
+    gradient: Tensor,
+    length: Tensor | float,
+    radius: Tensor | float,
+    norm: float,
+    room: Tensor,
+) -> Tensor:
+    """The steepest step in that norm, projected into the ball, and between `room[0]` and `room[1]`.
+    The variables are on the last axis."""
+    below, above = room
+    # A variable that presses on its bound would only use up the step's length.
+    free = torch.where(gradient > 0, shift > below, shift < above)
+    gradient = gradient.nan_to_num(0, 0, 0).mul_(free)
+    if norm == 2:
+        gradient /= gradient.abs().amax(-1, keepdim=True)  # or the squares might underflow
+        direction = gradient.div_(gradient.norm(dim=-1, keepdim=True)).nan_to_num_(0)
+    else:
+        direction = gradient.sign_()
+    return into_ball((shift - length * direction).clamp(below, above), radius, norm)
+
+
+def into_ball(shift: Tensor, eps: Tensor | float, norm: float) -> Tensor:
     if norm != 2:
-        return shift.clamp(-eps, eps)
-    shrunk: Tensor = shift * (eps / shift.norm(dim=1, keepdim=True)).nan_to_num(1).clamp_max(1)
+        return shift.clamp(-eps, eps)  # type: ignore[arg-type]
+    shrunk: Tensor = shift * (eps / shift.norm(dim=-1, keepdim=True)).nan_to_num(1).clamp_max(1)
     return shrunk

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pcbench.circuits import start
 from pcbench.density import Density
 from pcbench.model import Rows
 from pcbench.precision import full_precision
@@ -17,7 +18,8 @@ MAX_LOG_VARIANCE = 20.0
 class Made(Density):
     """p(x, y) = p(y) · Π p(x_i | x_1 … x_i−1, y), in the order of the columns.
 
-    Each conditional is Bernoulli, or Gaussian when `min_variance` is given.
+    Each conditional is Bernoulli, or Gaussian when `min_variance` is given. With `class_outputs`,
+    the class also shifts each conditional directly, which lets the network start as naive Bayes.
     """
 
     cpu_chunk = 256
@@ -29,6 +31,7 @@ class Made(Density):
         depth: int,
         width: int,
         min_variance: float | None = None,
+        class_outputs: bool = False,
     ) -> None:
         super().__init__(variables, classes)
         self.depth, self.width, self.min_variance = depth, width, min_variance
@@ -40,9 +43,12 @@ class Made(Density):
         self.layers = nn.ModuleList(_Masked(*pair) for pair in pairwise(degrees))
         self.class_shifts = nn.Parameter(0.1 * torch.randn(classes, width))
         self.class_logits = nn.Parameter(torch.zeros(classes))
+        self.class_outputs = class_outputs
+        if class_outputs:
+            self.output_shifts = nn.Parameter(torch.zeros(classes, len(outputs)))
 
     def structure(self) -> dict[str, Any]:
-        names = ("variables", "classes", "depth", "width", "min_variance")
+        names = ("variables", "classes", "depth", "width", "min_variance", "class_outputs")
         return {name: getattr(self, name) for name in names}
 
     def count_parameters(self) -> int:
@@ -50,8 +56,19 @@ class Made(Density):
         return super().count_parameters() - sum(int((mask == 0).sum()) for mask in masks)
 
     @torch.no_grad()
-    def initialise(self, y: Tensor) -> None:
-        self.class_logits.copy_((y.bincount(minlength=self.classes) + 1).log())
+    def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:
+        if y is None or not self.class_outputs:
+            return False
+        self.class_logits.copy_(start.log_frequencies(y, self.classes))
+        for parameter in self.layers[-1].parameters():
+            parameter.zero_()
+        for label, shifts in enumerate(self.output_shifts):
+            if self.min_variance is None:
+                shifts.copy_(start.bit_frequencies(x[y == label]).logit())
+            else:
+                means, variances = start.moments(x[y == label])
+                shifts.copy_(torch.cat([means, start.log_excess(variances, self.min_variance)]))
+        return True
 
     @torch.no_grad()
     def sample(
@@ -94,6 +111,8 @@ class Made(Density):
         values: Tensor = first(x)[:, None] + functional.embedding(y, self.class_shifts)
         for layer in others:
             values = layer(values.relu())
+        if self.class_outputs:
+            values = values + functional.embedding(y, self.output_shifts)
         return values
 
     def _variance(self, log_excess: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from pcbench.circuits.circuit import Circuit, choose
 from pcbench.circuits.cutset import CutsetNetwork
 from pcbench.circuits.latent import LatentCircuit
+from pcbench.circuits.start import log_frequencies
 from pcbench.circuits.sums import SumWeights
 from pcbench.density import log_sum_exp, observe
 from pcbench.model_file import blueprint, rebuild
@@ -39,7 +40,11 @@ class ClassSelective(Circuit):
 
     @torch.no_grad()
     def initialise(self, y: Tensor) -> None:
-        self.prior.logits.copy_((y.bincount(minlength=self.classes) + 1).log())
+        self.prior.logits.copy_(log_frequencies(y, self.classes))
+
+    def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:
+        members = enumerate(self.members)
+        return all(member.become_naive_bayes(x[y == label], None) for label, member in members)
 
     @torch.no_grad()
     def flipped_logits(self, x: Tensor) -> Tensor:

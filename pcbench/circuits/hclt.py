@@ -53,6 +53,10 @@ class HiddenChowLiuTree(LatentCircuit):
             logits.add_(torch.randn_like(logits))
         self.transitions.logits.add_(2 * torch.eye(self.states))
 
+    def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:
+        self.leaves.initialise(x, nudged=False)
+        return True
+
     def upward(self, leaf_log_values: Tensor) -> Tensor:
         top = self._subtrees(leaf_log_values)[0][0]
         return log_sum_exp(top + self.root().log()[:, None], 0)[:, None]

@@ -5,6 +5,7 @@ from typing import Any, TypedDict, cast
 import torch
 from torch import Tensor, nn
 
+from pcbench.circuits import start
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
@@ -13,9 +14,9 @@ from pcbench.circuits.region_graph import StructureError, stacked_graph
 from pcbench.circuits.sums import Scaled, SumWeights, mix
 from pcbench.density import log_sum_exp
 
-# In nats, for each class on every classes-th unit below the roots. Without it the classes share
-# those units, and generative training classifies several points worse.
-HEAD_START = 15.0
+# A narrower layer stays shared: with three sums for each class in its first layer, conv_small loses
+# 7 nats and 3 points of accuracy on the validation rows of MNIST.
+LEAST_UNITS_A_CLASS = 4
 
 
 class Level(TypedDict):
@@ -87,23 +88,41 @@ class LayeredCircuit(LatentCircuit):
         self.root_groups = classes if layout["selective"] else 1
         inputs = len(layout["top"]) * self.top.units(units) // self.root_groups
         self.roots = SumWeights(self.root_groups, classes // self.root_groups, inputs)
-        if not layout["selective"]:
-            unit = torch.arange(inputs) % self.top.units(units)
-            with torch.no_grad():
-                self.roots.logits.add_(
-                    unit % classes == torch.arange(classes)[:, None], alpha=HEAD_START
-                )
         self.register_buffer("log_class_prior", torch.zeros(classes).log_softmax(0))
 
     def structure(self) -> dict[str, Any]:
         return dict(self._structure)
 
+    @torch.no_grad()
     def initialise(self, x: Tensor, y: Tensor | None) -> None:
-        """Start the leaves near training rows, and set the prior to the class frequencies."""
-        self.leaves.initialise(x)
+        """Deal out the units of the wide layers, and set the prior to the class frequencies."""
+        self._deal_out(x, y, LEAST_UNITS_A_CLASS, nudged=True)
         if y is not None:
-            counts = y.bincount(minlength=self.classes) + 1
-            self.log_class_prior.copy_((counts / counts.sum()).log())
+            self.log_class_prior.copy_(start.log_frequencies(y, self.classes))
+
+    def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:
+        widths = [self.leaves.shape[1], *(weights().shape[1] for weights in self.sums)]
+        if self.root_groups == 1 and min(widths) < self.classes:
+            return False
+        self._deal_out(x, y, least=1, nudged=False)
+        return True
+
+    def _deal_out(self, x: Tensor, y: Tensor | None, least: int, nudged: bool) -> None:
+        regions, units, _ = self.leaves.shape
+        if self.root_groups > 1:  # each class has a tree of its own
+            trees = torch.arange(regions) * self.classes // regions
+            self.leaves.initialise(x, y, trees[:, None], nudged=nudged)
+            return
+        below = start.unit_owners(units, self.classes, least)
+        self.leaves.initialise(x, y, below, nudged=nudged)
+        for products, weights in zip(cast(list[Products], self.products), self.sums, strict=True):
+            assert isinstance(weights, SumWeights)
+            last = weights is self.sums[-1]
+            above = start.unit_owners(weights.logits.shape[1], self.classes, 1 if last else least)
+            start.favour_own(weights, above, products.owners(below))
+            below = above
+        inputs = self.top.owners(below).repeat(len(self.top.table))
+        start.favour_own(self.roots, torch.arange(self.classes), inputs)
 
     def upward(self, leaf_log_values: Tensor) -> Tensor:
         top = self._products(leaf_log_values)[-1]

@@ -5,22 +5,52 @@ matrix product. Scopes are padded to one width; a padding slot reads zeros and a
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from pcbench.circuits import start
 from pcbench.circuits.layer import Layer, Terms
 from pcbench.circuits.region_graph import Scope
 from pcbench.circuits.slots import slot_product, slot_sums
 from pcbench.density import LOG2_E
 
 LOGIT_LIMIT = 16.0  # keeps every probability above 1e-7, so every log-likelihood is finite
-# How far a Bernoulli unit starts from the marginals, towards a training row. More memorises the
-# row: 0.3 costs 20 nats on the validation split of bbc.
+# How far a unit starts from its class's marginals, in the direction of a training row.
+GAUSSIAN_NUDGE = 0.4  # of the row's deviation from its mean
+LOG_ODDS_NUDGE = 1.4  # times that deviation
+# Without classes, a Bernoulli unit moves this share of the way to the row. More memorises the row:
+# 0.3 costs 20 nats on the validation split of bbc.
 ROW_SHARE = 0.05
+
+
+class _Starts(NamedTuple):
+    """The training rows, and for each place (regions, units, width) what it starts from."""
+
+    x: Tensor
+    y: Tensor | None
+    owners: Tensor
+    rows: Tensor
+    slots: Tensor
+
+    def marginals(self, estimate: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+        """For each place, `estimate` on the rows of its owner, and on those of its row's class."""
+        if self.y is None:
+            return (estimate(self.x)[..., self.slots],) * 2
+        # The last entry is that of NOBODY, and also serves the classes without rows.
+        by_class = [estimate(self.x)] * (int(max(self.y.max(), self.owners.max())) + 2)
+        for label in self.y.unique().tolist():
+            by_class[label] = estimate(self.x[self.y == label])
+        table = torch.stack(by_class, -2)
+        of_rows = self.y[self.rows].where(self.owners != start.NOBODY, start.NOBODY)
+        return table[..., self.owners, self.slots], table[..., of_rows, self.slots]
+
+    def deviations(self, means: Tensor) -> Tensor:
+        """Of each place's row; zero where its value is missing."""
+        return (self.x[self.rows, self.slots] - means).nan_to_num_(0)
 
 
 class Leaves(Layer):
@@ -41,8 +71,7 @@ class Leaves(Layer):
         """Sufficient statistics, each shaped like x and zero where x is."""
 
     @abstractmethod
-    def initialise(self, x: Tensor) -> None:
-        """Start the units near rows of the training data."""
+    def _start(self, starts: _Starts, nudged: bool) -> None: ...
 
     @abstractmethod
     def means(self) -> Tensor:
@@ -51,6 +80,27 @@ class Leaves(Layer):
     @abstractmethod
     def draw(self, region: Tensor, unit: Tensor, generator: torch.Generator | None) -> Tensor:
         """One sample from each of the given units: (*region.shape, width)."""
+
+    @torch.no_grad()
+    def initialise(
+        self,
+        x: Tensor,
+        y: Tensor | None = None,
+        owners: Tensor | None = None,
+        rows: Tensor | None = None,
+        nudged: bool = True,
+    ) -> None:
+        """Start each unit at the marginals of its owner's rows, or of all rows if it has none.
+
+        `nudged` moves it the way that one of `rows` deviates from its own class. `owners` and
+        `rows` hold indices, and broadcast to (regions, units); the default rows are random.
+        """
+        if rows is None:
+            rows = torch.randint(len(x), self.shape[:2])
+        if y is None or owners is None:
+            y, owners = None, torch.tensor(start.NOBODY)
+        slots = self.slots.clamp_max(self.variables - 1)[:, None].expand(self.shape)
+        self._start(_Starts(x, y, owners[..., None], rows[..., None], slots), nudged)
 
     def forward(self, x: Tensor, may_miss_values: bool) -> Tensor:
         """Log values (regions, units, n) of rows x (n, variables), NaN being marginalised."""
@@ -81,12 +131,6 @@ class Leaves(Layer):
     def _used(self) -> Tensor:
         return self.slots.lt(self.variables)[:, None]
 
-    def _random_rows(self, x: Tensor) -> Tensor:
-        """For each unit, one random row's values on its scope: (regions, units, width)."""
-        rows = torch.randint(len(x), (*self.shape[:2], 1))
-        filled = torch.where(x.isnan(), x.nanmean(0).nan_to_num(), x)
-        return functional.pad(filled, (0, 1))[rows, self.slots[:, None]]
-
 
 class BernoulliLeaves(Leaves):
     holders: Tensor  # (variables, most holders): a variable's places in the flattened slots, or −1
@@ -102,11 +146,13 @@ class BernoulliLeaves(Leaves):
     def statistics(self, x: Tensor) -> Terms:
         return (x,)
 
-    @torch.no_grad()
-    def initialise(self, x: Tensor) -> None:
-        frequency = (x.nansum(0) + 1) / ((~x.isnan()).sum(0) + 2)
-        marginals = functional.pad(frequency, (0, 1), value=0.5)[self.slots[:, None]]
-        self.logits.copy_(marginals.lerp(self._random_rows(x), ROW_SHARE).logit())
+    def _start(self, starts: _Starts, nudged: bool) -> None:
+        own, of_rows = starts.marginals(start.bit_frequencies)
+        deviations = starts.deviations(of_rows) * nudged
+        if starts.y is None:
+            self.logits.copy_((own + ROW_SHARE * deviations).logit())
+        else:
+            self.logits.copy_(own.logit() + LOG_ODDS_NUDGE * deviations)
 
     def derive_terms(self) -> Terms:
         logits = self._limited_logits()
@@ -169,9 +215,11 @@ class GaussianLeaves(Leaves):
     def statistics(self, x: Tensor) -> Terms:
         return x, x.square()
 
-    @torch.no_grad()
-    def initialise(self, x: Tensor) -> None:
-        self.locations.copy_(self._random_rows(x))
+    def _start(self, starts: _Starts, nudged: bool) -> None:
+        (means, variances), (row_means, row_variances) = starts.marginals(start.moments)
+        deviations = starts.deviations(row_means) * (variances / row_variances).sqrt() * nudged
+        self.locations.copy_(means + GAUSSIAN_NUDGE * deviations)
+        self.log_excess.copy_(start.log_excess(variances, self.min_variance))
 
     def derive_terms(self) -> Terms:
         variances = self.variances()

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pcbench.circuits import start
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
@@ -15,6 +16,8 @@ from pcbench.circuits.sums import Scaled, SumWeights, mix_products
 from pcbench.density import log_sum_exp
 
 UNREACHED = -1
+# The levels that start out keeping the classes apart. Below them, sharing units fits far better.
+DEALT_LEVELS = 2
 
 Rectangle = tuple[int, int, int, int]
 """Top, bottom, left and right, as lines of the grid."""
@@ -58,6 +61,26 @@ class PoonDomingos(LatentCircuit):
 
     def structure(self) -> dict[str, Any]:
         return dict(self._structure)
+
+    @torch.no_grad()
+    def initialise(self, x: Tensor, y: Tensor | None) -> None:
+        self._deal_out(x, y, DEALT_LEVELS, nudged=True)
+        if y is not None:
+            self.prior.logits.copy_(start.log_frequencies(y, self.classes))
+
+    def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:
+        if self.leaves.shape[1] < self.classes:
+            return False
+        self._deal_out(x, y, len(self.levels), nudged=False)
+        return True
+
+    def _deal_out(self, x: Tensor, y: Tensor | None, levels: int, nudged: bool) -> None:
+        owners = start.unit_owners(self.leaves.shape[1], self.classes)
+        self.leaves.initialise(x, y, owners, nudged=nudged)
+        for level in self.levels[-levels:]:
+            assert isinstance(level, _Level)
+            above = torch.arange(self.classes) if level is self.levels[-1] else owners
+            start.favour_own(level.pairs, above, start.product_owners(owners, owners))
 
     def upward(self, leaf_log_values: Tensor) -> Tensor:
         root = self.levels[-1](self._below_root(leaf_log_values))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from itertools import accumulate, chain
 from typing import Any
 
@@ -12,6 +13,7 @@ from torch.nn import functional
 
 from pcbench.circuits.blocks import region_blocks
 from pcbench.circuits.region_graph import StructureError
+from pcbench.circuits.start import product_owners
 from pcbench.circuits.sums import Scaled
 
 NO_REGION = -1
@@ -48,6 +50,10 @@ class Products(nn.Module):
 
     def units(self, below: int) -> int:
         return int(below**self.arity) if self.dense else below
+
+    def owners(self, below: Tensor) -> Tensor:
+        """The class of each product, from those of the units that every region below has."""
+        return reduce(product_owners, [below] * self.arity) if self.dense else below
 
     def forward(self, sums: Scaled, dropout: float = 0.0) -> Scaled:
         """The products of a layer of sums, with each region's largest scaled to 1."""

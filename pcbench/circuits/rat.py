@@ -1,11 +1,12 @@
 """The random tensorised sum-product network (RAT-SPN) of Peharz et al., 2019."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
+from pcbench.circuits import start
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
@@ -36,7 +37,7 @@ class RatSpn(LatentCircuit):
         self.binary = min_variance is None
         self.repetitions = len(leaf_scopes) // 2**depth
         scopes = self.graph.leaf_scopes
-        self._structure = {
+        self._structure: dict[str, Any] = {
             "variables": variables,
             "leaf_scopes": scopes,
             "depth": depth,
@@ -59,6 +60,42 @@ class RatSpn(LatentCircuit):
 
     def structure(self) -> dict[str, Any]:
         return dict(self._structure)
+
+    @torch.no_grad()
+    def initialise(self, x: Tensor, y: Tensor | None) -> None:
+        """Deal the repetitions out among the classes, one round after another. Those of a round
+        get the same random numbers, so that where they also split alike, the noise favours none."""
+        regions, units, _ = self.leaves.shape
+        rows = torch.randint(len(x), (regions, units))
+        below = self._owners(regions, units)
+        self.leaves.initialise(x, y, below, self._alike_in_a_round(rows))
+        if y is None:
+            return
+        for layer in cast(list[SumWeights], self.inner):
+            layer.logits.copy_(self._alike_in_a_round(layer.logits))
+            above = self._owners(*layer.logits.shape[:2])
+            start.favour_own(layer, above, start.product_owners(*below.chunk(2)))
+            below = above
+        by_repetition = self.roots.logits[0].view(self.repetitions, -1)
+        self.roots.logits.copy_(self._alike_in_a_round(by_repetition).flatten())
+        products = start.product_owners(*below.chunk(2)).flatten()
+        start.favour_own(self.roots, torch.arange(self.classes), products)
+        self.prior.logits.copy_(start.log_frequencies(y, self.classes))
+
+    def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:
+        units = min(self._structure["leaves"], self._structure["sums"])
+        if self.repetitions * units < self.classes:
+            return False
+        self.leaves.initialise(x, y, self._owners(*self.leaves.shape[:2]), nudged=False)
+        return True
+
+    def _owners(self, regions: int, units: int) -> Tensor:
+        dealt = start.repetition_owners(self.repetitions, units, self.classes)
+        return dealt.repeat(regions // self.repetitions, 1)
+
+    def _alike_in_a_round(self, by_region: Tensor) -> Tensor:
+        first = torch.arange(self.repetitions) // self.classes * self.classes
+        return torch.unflatten(by_region, 0, (-1, self.repetitions))[:, first].flatten(0, 1)
 
     def upward(self, leaf_log_values: Tensor) -> Tensor:
         _, per_repetition = self._levels(leaf_log_values)

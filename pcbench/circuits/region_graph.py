@@ -65,10 +65,16 @@ def binary_forest(variables: int, depth: int, leaf_scopes: Sequence[Sequence[int
     return RegionGraph(variables, tuple(map(tuple, leaf_scopes)), tuple(inner))
 
 
-def random_leaf_scopes(variables: int, depth: int, repetitions: int, seed: int) -> list[Scope]:
-    """Leaves for `binary_forest`, such that every split of every tree is random and balanced."""
+def random_leaf_scopes(
+    variables: int, depth: int, repetitions: int, seed: int, copies: int = 1
+) -> list[Scope]:
+    """Leaves for `binary_forest`, such that every split of every tree is random and balanced.
+
+    Each tree comes `copies` times in a row, as long as the repetitions last.
+    """
     random = np.random.default_rng(seed)
-    orders = [random.permutation(variables).tolist() for _ in range(repetitions)]
+    drawn = [random.permutation(variables).tolist() for _ in range(0, repetitions, copies)]
+    orders = [drawn[repetition // copies] for repetition in range(repetitions)]
     return [tuple(sorted(order[leaf :: 2**depth])) for leaf in range(2**depth) for order in orders]
 
 

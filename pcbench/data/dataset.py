@@ -1,14 +1,20 @@
 """A dataset as the models see it: split and preprocessed."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcbench.data.preprocessing import Preprocessing
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 TRAIN_PERCENT = 70  # the rest is halved between validation and test
 
@@ -17,6 +23,11 @@ TRAIN_PERCENT = 70  # the rest is halved between validation and test
 class Split:
     x: NDArray[np.float32]  # (n, variables)
     y: NDArray[np.int64] | None = None  # (n,) class indices
+
+    def tensors(self) -> tuple[Tensor, Tensor | None]:
+        import torch  # planning loads data, and must not wait for torch
+
+        return torch.from_numpy(self.x), None if self.y is None else torch.from_numpy(self.y)
 
 
 @dataclass(frozen=True)
@@ -40,13 +51,17 @@ class Dataset:
 
     @cached_property
     def complete(self) -> bool:
-        return not any(np.isnan(split.x).any() for split in (self.train, self.valid, self.test))
+        return self.complete_for_training and not np.isnan(self.test.x).any()
+
+    @cached_property
+    def complete_for_training(self) -> bool:
+        return not any(np.isnan(split.x).any() for split in (self.train, self.valid))
 
     def training_bounds(self) -> NDArray[np.float32]:
         """Like `bounds`, but from the training rows alone."""
         return value_range(self.train.x, shared=self.image_shape is not None)
 
-    def of_class(self, label: int) -> "Dataset":
+    def of_class(self, label: int) -> Dataset:
         splits = (self.train, self.valid, self.test)
         train, valid, test = (Split(split.x[split.y == label]) for split in splits)
         return replace(self, train=train, valid=valid, test=test, class_names=())
@@ -61,21 +76,28 @@ class Dataset:
             "image_shape": list(self.image_shape or ()),
         }
 
-    def unlabelled(self) -> "Dataset":
+    def unlabelled(self) -> Dataset:
         train, valid, test = (Split(split.x) for split in (self.train, self.valid, self.test))
         return replace(self, train=train, valid=valid, test=test, class_names=())
 
     @cached_property
+    def training_checksum(self) -> str:
+        """SHA-256 of everything that training can see. Test rows and bounds are not among it."""
+        about = (self.preprocessing, self.binary, self.class_names, self.image_shape)
+        return _sha256(repr(about), self.train.x, self.train.y, self.valid.x, self.valid.y)
+
+    @cached_property
     def checksum(self) -> str:
         """SHA-256 of everything that training and attacks can see."""
-        digest = hashlib.sha256(
-            repr((self.preprocessing, self.binary, self.class_names, self.image_shape)).encode()
-        )
-        splits = (self.train, self.valid, self.test)
-        for array in (self.bounds, *(s.x for s in splits), *(s.y for s in splits)):
-            if array is not None:
-                digest.update(repr(array.shape).encode() + array.tobytes())
-        return digest.hexdigest()
+        return _sha256(self.training_checksum, self.bounds, self.test.x, self.test.y)
+
+
+def _sha256(text: str, *arrays: NDArray[np.generic] | None) -> str:
+    digest = hashlib.sha256(text.encode())
+    for array in arrays:
+        if array is not None:
+            digest.update(repr(array.shape).encode() + array.tobytes())
+    return digest.hexdigest()
 
 
 def value_range(x: NDArray[np.float32], shared: bool) -> NDArray[np.float32]:

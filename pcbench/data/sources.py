@@ -14,6 +14,8 @@ DIGITS_RANGE = (0, 16)
 SYNTHETIC_CLASSES = 10
 # Smaller sets are the first rows of this many. Drawn apart, each size would get other covariances.
 SYNTHETIC_POOL = 30_000
+# The generator multiplies matrices, whose last bits depend on the CPU. The data must not.
+SYNTHETIC_DECIMALS = 4
 
 
 def load_twenty(name: str, url: str, sha256: Mapping[str, str], folders: DataFolders) -> Dataset:
@@ -82,4 +84,5 @@ def load_synthetic(
         flip_y=0.01,
         random_state=seed,
     )
-    return labelled_dataset(raw[:rows], labels[:rows], split_seed, Preprocessing.per_feature)
+    raw = raw[:rows].round(SYNTHETIC_DECIMALS)
+    return labelled_dataset(raw, labels[:rows], split_seed, Preprocessing.per_feature)

@@ -3,12 +3,15 @@
 import os
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
+from zipfile import is_zipfile
 
 from pcbench.errors import PcbenchError, StoredFileError
 from pcbench.manifest import MANIFEST_FILE, Manifest, flat_settings
 from pcbench.record import RECORD_FILE, Record
+from pcbench.report.samples import damaged
 from pcbench.report.warnings import weak_attack_warnings
 
 AXES = ("dataset", "model", "mode", "attack", "h", "norm", "seed")
@@ -22,6 +25,13 @@ class CellReport:
     settings: dict[str, Any]  # its axes, and its settings under the keys of the command line
     record: Record | None = None  # if it is done
     error: str | None = None
+    joins: tuple["CellReport", ...] = ()  # if it is no cell of a sweep, but their best attack
+
+    @cached_property
+    def samples_path(self) -> Path | None:
+        """None if the attack saved none, or if this is a copy without the store."""
+        path = self.record and self.record.samples_path and self.folder / self.record.samples_path
+        return path if isinstance(path, Path) and path.exists() else None
 
 
 def read_cells(root: Path) -> list[CellReport]:
@@ -51,6 +61,12 @@ def read_cells(root: Path) -> list[CellReport]:
 def status_line(cells: list[CellReport]) -> str:
     counts = Counter[str](cell.status for cell in cells)
     return ", ".join(f"{counts[status]:,} {status}" for status in STATUSES)
+
+
+def truncated_samples(cells: list[CellReport]) -> list[str]:
+    """A quick look at every file. Other damage shows only where a file is read."""
+    paths = filter(None, (cell.samples_path for cell in cells))
+    return [damaged(path) for path in paths if not is_zipfile(path)]
 
 
 def warnings_of(cells: list[CellReport]) -> dict[Path, list[str]]:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 from matplotlib.ticker import MaxNLocator
 
+from pcbench.report.best_attack import WITHIN
 from pcbench.report.comparison import Panel, Row, describe
 from pcbench.report.statistics import Estimate
 from pcbench.report.style import AXIS_LABELS, NORMS
 from pcbench.report.table import seeks_distance
 
-CORRUPTED, WITHIN = "corrupted/accuracy_", "distance/accuracy_at_"
+CORRUPTED = "corrupted/accuracy_"
 LEVELS = {"noise": ("noise", "σ"), "missing": ("missing features", "share missing")}
 
 
@@ -57,7 +58,7 @@ def charts(panel: Panel) -> Iterator[Chart]:
         for norm in sorted({row.settings["norm"] for row in panel.rows}):
             rows = [row for row in panel.rows if row.settings["norm"] == norm]
             series = [
-                Series(r.mode, r.setting, [None, r.metrics.get("distance/median")]) for r in rows
+                Series(r.mode, r.label, [None, r.metrics.get("distance/median")]) for r in rows
             ]
             label = f"median {NORMS[norm]} distance; a failed attack counts as infinite"
             yield Chart("Distance by mode", label, series, _scale(series, 0))
@@ -67,7 +68,7 @@ def charts(panel: Panel) -> Iterator[Chart]:
     yield _clean_against_attacked(panel, panel.measure)
     if panel.measure == "ll" and panel.has("attacked/accuracy"):
         yield _clean_against_attacked(panel, "accuracy")
-    if len({row.settings.get("attack.h") for row in panel.rows}) > 1:
+    if panel.has("attacked/ll") and len({row.settings["h"] for row in panel.rows}) > 1:
         yield _against_budget(panel)
     if level := LEVELS.get(panel.rows[0].settings["attack"]):
         yield _against_level(panel, panel.rows, CORRUPTED, *level)
@@ -76,7 +77,7 @@ def charts(panel: Panel) -> Iterator[Chart]:
 def _clean_against_attacked(panel: Panel, measure: str) -> Chart:
     attacked = f"attacked/{measure}"
     series = [
-        Series(r.mode, r.setting, [panel.clean(r, measure), r.metrics.get(attacked)])
+        Series(r.mode, r.label, [panel.clean(r, measure), r.metrics.get(attacked)])
         for r in panel.rows
     ]
     title = "Clean ○ against attacked ●" if panel.has(attacked) else "Clean"
@@ -84,11 +85,11 @@ def _clean_against_attacked(panel: Panel, measure: str) -> Chart:
 
 
 def _against_budget(panel: Panel) -> Chart:
-    budgets = sorted({row.settings["attack.h"] for row in panel.rows})
+    budgets = sorted({row.settings["h"] for row in panel.rows})
     lines: dict[tuple[str, str], dict[int, Estimate]] = defaultdict(dict)
     for row in panel.rows:
         setting = describe({key: own for key, own in row.shown.items() if key != "attack.h"})
-        lines[row.mode, setting][row.settings["attack.h"]] = row.metrics["attacked/ll"]
+        lines[row.mode, setting][row.settings["h"]] = row.metrics["attacked/ll"]
     series = [Series(*key, list(map(line.get, budgets))) for key, line in lines.items()]
     label = "attacked log-likelihood (nats)"
     return Chart(
@@ -101,7 +102,7 @@ def _against_level(panel: Panel, rows: list[Row], prefix: str, what: str, axis: 
     names = {name for row in rows for name in row.metrics if name.startswith(prefix)}
     levels = sorted((name.removeprefix(prefix) for name in names), key=float)
     series = [
-        Series(r.mode, r.setting, [panel.clean(r), *(r.metrics.get(prefix + at) for at in levels)])
+        Series(r.mode, r.label, [panel.clean(r), *(r.metrics.get(prefix + at) for at in levels)])
         for r in rows
     ]
     return Chart(

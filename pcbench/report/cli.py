@@ -10,13 +10,21 @@ from pathlib import Path
 from rich.console import Console
 
 from pcbench import plugins
-from pcbench.errors import PcbenchError
+from pcbench.errors import PcbenchError, message_of
 from pcbench.manifest import MANIFEST_FILE, Manifest
-from pcbench.report.cells import CellReport, read_cells, status_line, warnings_of
+from pcbench.report.best_attack import best_attacks
+from pcbench.report.cells import (
+    CellReport,
+    read_cells,
+    status_line,
+    truncated_samples,
+    warnings_of,
+)
 from pcbench.report.comparison import Panel, panels
 from pcbench.report.outputs import OUTPUTS, build_output
 from pcbench.report.table import panel_table
 from pcbench.report.warnings import condensed
+from pcbench.threads import share_the_cores
 
 FIGURE_FILE, TRANSFER_FILE = "comparison.png", "transfer.csv"
 # Beyond these, only the page and the CSV files have everything.
@@ -31,12 +39,13 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("folder", type=Path, help="a sweep's folder; the output is saved there")
     parser.add_argument("--config-dir", help="the folder of your own model classes, if any")
     chosen = parser.parse_args(arguments)
+    share_the_cores()
     if chosen.config_dir:
         plugins.use_folder(chosen.config_dir)
     try:
         report(chosen.folder)
     except (PcbenchError, OSError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"error: {message_of(error)}")
 
 
 def report(folder: Path) -> None:
@@ -48,9 +57,11 @@ def report(folder: Path) -> None:
     )
 
     cells = read_cells(folder)
-    comparison, warnings = panels(cells), warnings_of(cells)
+    joined, left_out = best_attacks(cells)
+    comparison, warnings = panels([*joined, *cells]), warnings_of(cells)
     saved = [folder / name for name in ("report.html", "results.csv", "summary.csv")]
     matrices, notes = transfer.transfer_matrices(comparison)
+    notes = list(dict.fromkeys([*truncated_samples(cells), *left_out, *notes]))
     page.save_page(folder, cells, comparison, warnings, matrices, notes, saved[0])
     tidy.save_csv(tidy.cell_table(cells, folder), saved[1])
     tidy.save_csv(tidy.summary_table(comparison), saved[2])
@@ -81,10 +92,8 @@ def _print_comparison(
     print()
     for panel in shown:
         Console(width=None if sys.stdout.isatty() else PIPED_WIDTH).print(panel_table(panel))
-        if panel.mixed_code:
-            print(
-                "Warning: these rows were made by different code, libraries or data. Rerun them.\n"
-            )
+        for note in panel.notes:
+            print(f"{note}\n")
     if left_out:
         print(f"The page has {left_out:,} more tables.")
     if any(len(row.cells) > 1 for panel in shown for row in panel.rows):

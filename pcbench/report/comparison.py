@@ -1,15 +1,16 @@
 """Arrange finished cells into panels that compare modes. Only seeds are ever averaged."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pcbench.record import Record
+from pcbench.record import without_robustness
+from pcbench.report import versions
 from pcbench.report.cells import AXES, CellReport
 from pcbench.report.statistics import Estimate
+from pcbench.weak_attacks import CAVEATS
 
 MODE_ORDER = (
     "baseline",
@@ -44,19 +45,32 @@ class Row:
         return describe(self.shown)
 
     @cached_property
+    def verdict(self) -> str:
+        """Empty unless a seed's classifier has learnt nothing, which would pass for robust."""
+        count = sum(c.record is not None and c.record.beats_majority() is False for c in self.cells)
+        seeds = f" in {count} of {len(self.cells)} seeds" * (count < len(self.cells))
+        return f"no better than the majority{seeds}" if count else ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.setting} ({self.verdict})".strip() if self.verdict else self.setting
+
+    @cached_property
     def metrics(self) -> dict[str, Estimate]:
         values = defaultdict(list)
         for cell in self.cells:
             assert cell.record is not None
             for name, value in cell.record.metrics.items():
                 values[name].append(value)
-        return {name: Estimate.of(own) for name, own in values.items()}
+        estimates = {name: Estimate.of(own) for name, own in values.items()}
+        return without_robustness(estimates) if self.verdict else estimates
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
     rows: list[Row]
+    outranked: bool  # a panel of each row's best attack has this one's among them
 
     @property
     def measure(self) -> str:
@@ -66,6 +80,24 @@ class Panel:
     @property
     def mixed_code(self) -> bool:
         return any(VERSION in row.shown for row in self.rows)
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before comparing its rows."""
+        first = self.rows[0]
+        notes = [CAVEATS.get(first.settings["attack"], "")]
+        if first.cells[0].joins:
+            notes.append("Each test row counts with its best attack. Compare the modes by this.")
+        if self.outranked:
+            notes.append("This is one attack alone. Compare the modes by each row's best, above.")
+        if any(row.verdict for row in self.rows):
+            notes.append(
+                "A classifier that is no better than the majority class is hard to fool only "
+                "because it has learnt nothing. Its figures under attack are not shown."
+            )
+        if self.mixed_code:
+            notes.append("These rows were made by different code, libraries or data. Rerun them.")
+        return list(filter(None, notes))
 
     def has(self, metric: str) -> bool:
         return any(metric in row.metrics for row in self.rows)
@@ -77,17 +109,22 @@ class Panel:
 
 
 def panels(cells: Iterable[CellReport]) -> list[Panel]:
-    """One for each dataset, model and attack. A cell that several sweeps share counts once."""
-    groups: dict[tuple[str, ...], dict[str, Row]] = defaultdict(dict)
+    """One for each dataset, model and attack. A cell that several sweeps share counts once.
+
+    The panels of each row's best attack come before those of the single attacks.
+    """
+    groups: dict[tuple[str, str, bool, str], dict[str, Row]] = defaultdict(dict)
+    joined: set[int] = set()
     for cell in cells:
         if cell.record:
-            settings = cell.settings | {VERSION: _version(cell.record), "seed": None}
+            joined.update(map(id, cell.joins))
+            settings = cell.settings | {VERSION: versions.version(cell.record), "seed": None}
             dataset = cell.settings.get("dataset.path") or cell.settings["dataset"]
-            group = groups[dataset, cell.settings["model"], cell.settings["attack"]]
+            group = groups[dataset, cell.settings["model"], not cell.joins, cell.settings["attack"]]
             row = group.setdefault(repr(sorted(settings.items())), Row(settings, [], {}))
             if all(other.settings["seed"] != cell.settings["seed"] for other in row.cells):
                 row.cells.append(cell)
-    return [_panel(key, list(group.values())) for key, group in sorted(groups.items())]
+    return [_panel(key, list(group.values()), joined) for key, group in sorted(groups.items())]
 
 
 def describe(settings: dict[str, Any]) -> str:
@@ -95,22 +132,21 @@ def describe(settings: dict[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in zip(names, settings.values(), strict=True))
 
 
-def _panel(key: tuple[str, ...], rows: list[Row]) -> Panel:
-    dataset, model, attack = key
+def _panel(key: tuple[str, str, bool, str], rows: list[Row], joined: set[int]) -> Panel:
+    dataset, model, single, attack = key
     rows.sort(key=_order)
+    mixed = versions.mixed([cell.record for row in rows for cell in row.cells[:1] if cell.record])
     for row, shown in zip(rows, _distinguishing_settings(rows), strict=True):
-        row.shown.update(shown)
-    return Panel(f"{dataset}, {model}, {'no' if attack == 'none' else attack} attack", rows)
+        row.shown.update({key: own for key, own in shown.items() if mixed or key != VERSION})
+    title = f"{'no' if attack == 'none' else attack} attack" if single else attack
+    outranked = any(id(cell) in joined for row in rows for cell in row.cells)
+    return Panel(f"{dataset}, {model}, {title}", rows, outranked)
 
 
 def _order(row: Row) -> tuple[Any, ...]:
     rank = MODE_ORDER.index(row.mode) if row.mode in MODE_ORDER else len(MODE_ORDER)
-    return (
-        row.settings.get("attack.h") or 0,
-        row.settings["norm"] or "",
-        rank,
-        row.settings["h"] or 0,
-    )
+    h = row.settings["h"] or 0  # the attack's, or else the mode's
+    return h if row.settings.get("attack.h") == h else 0, row.settings["norm"] or "", rank, h
 
 
 def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
@@ -139,7 +175,3 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
         yield shown | {
             key: own[key] for key in varying if key not in (*AXES, *TRAINED_THREAT, "mode.name")
         }
-
-
-def _version(record: Record) -> str:
-    return hashlib.sha256(repr(record.origin()).encode()).hexdigest()[:12]

@@ -18,7 +18,7 @@ def workspace(entity: str, project: str, sweep: str | None = None) -> workspaces
     sections: dict[str, list[Any]] = {
         "Clean against attacked": [
             _bars("Log-likelihood (nats)", "attack/clean_ll", "attacked/ll", "certified/ll"),
-            _bars("Accuracy", "clean/accuracy", "attacked/accuracy"),
+            _bars("Accuracy", "clean/majority", "clean/accuracy", "attacked/accuracy"),
         ],
         "Likelihood against h": [_against_budget("attacked/ll"), _against_budget("certified/ll")],
         "Distance by mode": [

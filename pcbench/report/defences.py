@@ -72,7 +72,7 @@ def figure(study: Study) -> Figure:
 
 def _curves(axes: Axes, study: Study, place: Place, modes: list[str]) -> None:
     """The accuracy that is left to an attacker with each budget."""
-    distances = {name: study.samples(name)["distance"] for name in study.matching(**place)}
+    distances = {name: study.distances(name)["distance"] for name in study.matching(**place)}
     found = np.concatenate([[1e-9], *(own[np.isfinite(own)] for own in distances.values())])
     budgets = np.linspace(0, np.percentile(found, 99), 200)
     for mode in modes:

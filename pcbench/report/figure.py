@@ -18,7 +18,7 @@ COLUMNS = 2
 def save_comparison(panels: Sequence[Panel], path: Path) -> None:
     lines = [panels[start : start + COLUMNS] for start in range(0, len(panels), COLUMNS)]
     heights = [1.3 + 0.28 * max(len(panel.rows) for panel in line) for line in lines]
-    label = max(len(row.mode + row.setting) for panel in panels for row in panel.rows)
+    label = max(len(row.mode + row.label) for panel in panels for row in panel.rows)
     width = (3.8 + 0.08 * label) * len(lines[0])
     figure = Figure((width, sum(heights) + 0.4), layout="constrained")
     grid = figure.add_gridspec(len(lines), len(lines[0]), height_ratios=heights)
@@ -42,9 +42,10 @@ def _draw(axes: Axes, panel: Panel) -> None:
         if attacked is not None:
             axes.plot([attacked.mean, clean.mean], [position] * 2, color=colour, zorder=1)
             axes.plot(attacked.mean, position, "o", color=colour)
-    axes.set_yticks(range(len(panel.rows)), [f"{row.mode}  {row.setting}" for row in panel.rows])
+    axes.set_yticks(range(len(panel.rows)), [f"{row.mode}  {row.label}" for row in panel.rows])
     axes.set_ylim(len(panel.rows) - 0.5, -0.5)
     axes.set_xlabel(AXIS_LABELS[panel.measure])
-    axes.set_title(panel.title, loc="left")
+    one_step = " (a single step)" * (panel.rows[0].settings["attack"] == "fgm")
+    axes.set_title(panel.title + one_step, loc="left")
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)

@@ -11,9 +11,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from pcbench.errors import StoredFileError
 from pcbench.report.cells import CellReport, status_line
 from pcbench.report.charts import charts
 from pcbench.report.comparison import Panel, Row
+from pcbench.report.samples import read_samples
 from pcbench.report.style import MODE_COLOURS
 from pcbench.report.table import panel_text
 from pcbench.report.transfer import Matrix
@@ -44,7 +46,12 @@ def save_page(
         if cell.status == "failed":
             failures[cell.error].append(cell.folder.name)
     pictured = [row for panel in panels for row in panel.rows if _has_images(row.cells[0])]
-    examples = {id(row): _examples(row.cells[0]) for row in pictured[:ROWS_WITH_EXAMPLES]}
+    examples = {}
+    for row in pictured[:ROWS_WITH_EXAMPLES]:
+        try:
+            examples[id(row)] = _examples(row.cells[0])
+        except StoredFileError as error:
+            notes = [*notes, str(error)]
     sections = [
         {
             "panel": panel,
@@ -69,7 +76,7 @@ def save_page(
         name=root.resolve().name,
         status=status_line(cells),
         failures=failures,
-        notes=notes,
+        notes=list(dict.fromkeys(notes)),
         pending=[cell.folder.name for cell in cells if cell.status == "pending"],
         sections=sections,
         colours=defaultdict(lambda: "black", MODE_COLOURS),
@@ -81,7 +88,8 @@ def save_page(
 def _warnings(panel: Panel, warnings: dict[Path, list[str]]) -> list[str]:
     by_mode: dict[str, list[str]] = defaultdict(list)
     for row in panel.rows:
-        by_mode[row.mode] += [own for cell in row.cells for own in warnings.get(cell.folder, ())]
+        cells = (cell for cell in row.cells if not cell.joins)
+        by_mode[row.mode] += [own for cell in cells for own in warnings.get(cell.folder, ())]
     return [f"{mode}. {text}" for mode, own in by_mode.items() for text in condensed(own)]
 
 
@@ -96,17 +104,14 @@ def _data(panel: Panel) -> str:
 
 
 def _has_images(cell: CellReport) -> bool:
-    record = cell.record
-    if not (record and record.samples_path and record.provenance.get("image_shape")):
-        return False
-    return (cell.folder / record.samples_path).exists()
+    return bool(cell.record and cell.record.provenance.get("image_shape") and cell.samples_path)
 
 
 def _examples(cell: CellReport) -> str:
     """Evenly spaced rows of the samples file, above their attacked versions."""
     assert cell.record is not None
-    with np.load(cell.folder / str(cell.record.samples_path)) as samples:
-        x, x_adv = samples["x"], samples["x_adv"]
+    assert cell.samples_path is not None
+    x, x_adv = read_samples(cell.samples_path, "x", "x_adv").values()
     if not len(x):
         return ""
     chosen = np.linspace(0, len(x) - 1, min(EXAMPLES, len(x))).astype(int)

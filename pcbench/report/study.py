@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from pcbench.errors import PcbenchError
 from pcbench.manifest import Manifest
-from pcbench.record import RECORD_FILE, Record
+from pcbench.record import RECORD_FILE, Record, without_robustness
+from pcbench.report.samples import is_damaged, read_samples
 from pcbench.report.warnings import condensed, span, weak_attack_warnings
+from pcbench.weak_attacks import CAVEATS
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,11 @@ class Study:
         paths = {name: folder / name / RECORD_FILE for name in manifest.cells}
         records = {name: Record.read(path) for name, path in paths.items() if path.exists()}
         finished = {
-            name: record
+            name: _comparable(record)
             for name, record in records.items()
-            if record.status == "ok" and record.provenance["written"] >= manifest.started
+            if record.status == "ok"
+            and record.provenance["written"] >= manifest.started
+            and not (record.samples_path and is_damaged(folder / name / record.samples_path))
         }
         return cls(folder, manifest, finished)
 
@@ -79,12 +82,13 @@ class Study:
             )
         return values.pop() if values else None
 
-    def samples_path(self, name: str) -> Path:
-        return self.folder / name / str(self.records[name].samples_path)
+    def samples(self, name: str, *arrays: str) -> dict[str, NDArray[Any]]:
+        return read_samples(self.folder / name / str(self.records[name].samples_path), *arrays)
 
-    def samples(self, name: str) -> dict[str, NDArray[Any]]:
-        with np.load(self.samples_path(name)) as arrays:
-            return dict(arrays)
+    def distances(self, name: str) -> dict[str, NDArray[Any]]:
+        """The attacked `indices`, and each `distance`; none, if they say nothing of robustness."""
+        rows = 0 if self.records[name].beats_majority() is False else None
+        return {k: own[:rows] for k, own in self.samples(name, "indices", "distance").items()}
 
     def statement(self, warnings: bool = True) -> str:
         """The scale and the sample counts, for every output to carry."""
@@ -95,6 +99,7 @@ class Study:
         ]
         if counts := self._rows_attacked():
             sentences.append(f"Test rows attacked: {'; '.join(counts)}.")
+        sentences += [CAVEATS[attack] for (attack,) in self.grid("attack") if attack in CAVEATS]
         if self.manifest.overrides:
             sentences.append(f"Not the standard experiment: {' '.join(self.manifest.overrides)}.")
         if warnings:
@@ -125,3 +130,9 @@ class Study:
             for name, cell in self.manifest.cells.items()
             if all(cell.get(axis) == value for axis, value in axes.items())
         ]
+
+
+def _comparable(record: Record) -> Record:
+    if record.beats_majority() is False:
+        return replace(record, metrics=without_robustness(record.metrics))
+    return record

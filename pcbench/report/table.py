@@ -22,6 +22,8 @@ COLUMNS = {
     "attacked/pixel_error_top": ("attacked\nerror, top", 4),
     "clean/pixel_error_left": ("clean\nerror, left", 4),
     "attacked/pixel_error_left": ("attacked\nerror, left", 4),
+    "clean/majority": ("majority\nclass", 3),
+    "clean/balanced_accuracy": ("balanced\naccuracy", 3),
     "clean/accuracy": ("clean\naccuracy", 3),
     "attack/clean_accuracy": ("sample\nclean accuracy", 3),
     "attacked/accuracy": ("attacked\naccuracy", 3),
@@ -47,14 +49,14 @@ DISTANCES = ("attack/success_rate", "distance/mean", "distance/median")
 def panel_text(panel: Panel, without: Container[str] = ()) -> tuple[list[str], list[list[str]]]:
     """Headings, and rows that start with the mode and the setting."""
     columns = {name: column for name, column in COLUMNS.items() if name not in without}
-    for query in sorted({row.settings.get("attack.query") for row in panel.rows} - {None}, key=str):
+    for query in sorted({str(row.settings.get("attack.query")) for row in panel.rows}):
         columns |= {f"{n}/cll_{query}": (f"{n}\ncll {query}%", 2) for n in ("clean", "attacked")}
     metrics = [name for name in columns if panel.has(name) and _informative(panel, name)]
     seeds = any(len(row.cells) > 1 for row in panel.rows)
     rows = [
         [
             row.mode,
-            row.setting,
+            row.label,
             *(_number(row.metrics.get(name), columns[name][1]) for name in metrics),
             *[str(len(row.cells))] * seeds,
         ]

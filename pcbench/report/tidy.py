@@ -16,10 +16,12 @@ def cell_table(cells: list[CellReport], root: Path) -> pd.DataFrame:
     others = [key for key in settings.columns if key not in AXES and not key.endswith(".name")]
     others = [*others, *(["optimizer.name"] if "optimizer.name" in settings else [])]
     varying = [key for key in others if settings[key].map(repr).nunique() > 1]
+    verdicts = [cell.record.beats_majority() if cell.record else None for cell in cells]
     parts = [
         settings.reindex(columns=AXES),
         pd.DataFrame({"status": [cell.status for cell in cells]}),
         pd.DataFrame([cell.record.metrics if cell.record else {} for cell in cells], dtype=float),
+        pd.DataFrame({"beats_majority": verdicts} if set(verdicts) != {None} else {}),
         settings[[key for key in varying if "sha256" not in key and not key.endswith(".url")]],
         pd.DataFrame({"error": [cell.error for cell in cells]}),
         pd.DataFrame({"folder": [os.path.relpath(cell.folder, root) for cell in cells]}),

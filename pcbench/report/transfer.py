@@ -15,6 +15,7 @@ import pandas as pd
 from pcbench.errors import StoredFileError
 from pcbench.report.cells import CellReport
 from pcbench.report.comparison import THREAT, Panel, Row, describe
+from pcbench.report.samples import read_samples
 from pcbench.report.statistics import Estimate
 
 MAX_PAIRS = 5000  # of cells in one report; each is a forward pass over a samples file
@@ -64,7 +65,7 @@ def _comparable(panel: Panel) -> Iterator[tuple[str, list[Row]]]:
     """Rows with the same attack settings and the same data, in more than one mode."""
     groups = defaultdict(list)
     for row in panel.rows:
-        if all(map(_has_examples, row.cells)):
+        if not row.verdict and all(map(_has_examples, row.cells)):
             attack = sorted(item for item in row.settings.items() if item[0].startswith("attack."))
             assert row.cells[0].record is not None
             groups[repr(attack), row.cells[0].record.provenance["data_sha256"]].append(row)
@@ -80,13 +81,10 @@ def _comparable(panel: Panel) -> Iterator[tuple[str, list[Row]]]:
 
 def _has_examples(cell: CellReport) -> bool:
     record = cell.record
-    if not (record and record.samples_path and record.model_path):
+    if not (record and cell.samples_path and record.model_path):
         return False
     aimed = "attacked/accuracy" in record.metrics and any(key in cell.settings for key in THREAT)
-    paths = (record.samples_path, record.model_path)
-    return aimed and all(
-        (cell.folder / path).exists() for path in paths
-    )  # a copy may lack the store
+    return aimed and (cell.folder / record.model_path).exists()
 
 
 def _matrix(panel: Panel, threat: str, rows: list[Row]) -> Matrix:
@@ -116,9 +114,8 @@ def _matrix(panel: Panel, threat: str, rows: list[Row]) -> Matrix:
 
 
 def _examples(cell: CellReport) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    assert cell.record is not None
-    with np.load(cell.folder / str(cell.record.samples_path)) as samples:
-        y = samples["y"]
-        chosen = np.linspace(0, len(y) - 1, min(MAX_ROWS, len(y))).astype(int)
-        aimed_at_the_class = "x_misleading" if "x_misleading" in samples else "x_adv"
-        return samples["x"][chosen], samples[aimed_at_the_class][chosen], y[chosen]
+    assert cell.samples_path is not None
+    samples = read_samples(cell.samples_path, "x", "y", "x_adv", "x_misleading")
+    y, aimed_at_the_class = samples["y"], samples.get("x_misleading", samples["x_adv"])
+    chosen = np.linspace(0, len(y) - 1, min(MAX_ROWS, len(y))).astype(int)
+    return samples["x"][chosen], aimed_at_the_class[chosen], y[chosen]

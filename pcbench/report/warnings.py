@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pcbench.errors import StoredFileError
 from pcbench.record import Record
+from pcbench.report.samples import read_samples
 from pcbench.weak_attacks import BLACK_BOX, WHITE_BOX, black_box_warning
 
 
@@ -29,17 +31,20 @@ def weak_attack_warnings(records: Mapping[Path, Record]) -> dict[Path, str]:
         for white in cells[strongest]:
             for black in cells[BLACK_BOX]:
                 paths = (folder / str(records[folder].samples_path) for folder in (white, black))
-                distances = dict(zip((strongest, BLACK_BOX), on_shared_rows(*paths), strict=True))
-                if warning := black_box_warning(distances):
+                try:
+                    both = on_shared_rows(*(read_samples(p, "indices", "distance") for p in paths))
+                except StoredFileError as error:
+                    warnings[white] = str(error)
+                    continue
+                if warning := black_box_warning({strongest: both[0], BLACK_BOX: both[1]}):
                     warnings[white] = warning
     return warnings
 
 
-def on_shared_rows(first: Path, second: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The distances in two samples files, for the test rows that are in both."""
-    with np.load(first) as one, np.load(second) as other:
-        _, here, there = np.intersect1d(one["indices"], other["indices"], return_indices=True)
-        return one["distance"][here], other["distance"][there]
+def on_shared_rows(one: Mapping[str, np.ndarray], other: Mapping[str, np.ndarray]) -> np.ndarray:
+    """(2, rows): the distances in two cells' samples, for the test rows that are in both."""
+    _, here, there = np.intersect1d(one["indices"], other["indices"], return_indices=True)
+    return np.stack([one["distance"][here], other["distance"][there]])
 
 
 def condensed(warnings: Iterable[str]) -> list[str]:

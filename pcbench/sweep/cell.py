@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveInt, SerializeAsAny
 
 from pcbench.errors import InvalidCellError
+from pcbench.norms import NORMS
 from pcbench.sweep.components.base import (
+    ASSUMED,
     AttackSettings,
     Component,
     DatasetSettings,
@@ -59,6 +61,9 @@ class TrainerSettings(Settings):
     def arguments(self) -> dict[str, Any]:
         return {name: value for name, value in self if value is not None}
 
+    def asks_for_a_device(self) -> bool:
+        return self.accelerator not in ("auto", "cpu") or self.devices != 1
+
 
 class Cell(Settings):
     dataset: SerializeAsAny[DatasetSettings]
@@ -78,7 +83,13 @@ class Cell(Settings):
     def check(self, data: Dataset | None = None) -> None:
         """Raise InvalidCellError unless each part gets what it needs from the others. What a
         user's table offers is known only from its `data`."""
-        absent = lacking_in(data) if data else set()
+        self._check_needs(lacking_in(data) if data else set())
+        if data:
+            self.attack.check(self.subject, data)
+            adapted = self.model_copy(update={"mode": self.mode.adapt(data)})
+            adapted._check_needs(self.subject.lacking(data))
+
+    def _check_needs(self, absent: set[Trait]) -> None:
         parts: dict[str, Component] = {
             "dataset": self.dataset,
             "model": self.subject,
@@ -92,13 +103,11 @@ class Cell(Settings):
         for group, part in parts.items():
             for trait in sorted(part.requirements(), key=lambda trait: trait.name):
                 provider = parts[trait.provider]
-                if trait in absent or trait not in provider.offers():
+                if trait in absent or trait not in provider.offers() | ASSUMED:
                     raise InvalidCellError(
                         f"{called[group]} needs {trait.description}, "
                         f"which {called[trait.provider]} does not have. {provider.advice(trait)}"
                     )
-        if data:
-            self.attack.check(self.subject, data)
 
     def resolve(self, data: Dataset) -> Self:
         """This cell with every setting that was left as null filled in."""
@@ -119,13 +128,15 @@ class Cell(Settings):
     def axes(self, attacked: bool = True) -> dict[str, Any]:
         """The place in the grid of the cell, or else of its model. An ignored axis is None."""
         attack = self.attack if attacked else None
+        h, norm = getattr(attack, "h", getattr(self.mode, "h", None)), getattr(attack, "norm", None)
         return {
             "dataset": self.dataset.name,
             "model": self.model.name,
             "mode": self.mode.name,
             "attack": getattr(attack, "name", None),
-            "h": getattr(attack, "h", getattr(self.mode, "h", None)),
-            "norm": getattr(attack, "norm", None),
+            # A user's part may mean something else by these names.
+            "h": h if isinstance(h, int) else None,
+            "norm": norm if norm in list(NORMS) else None,
             "seed": self.seed,
         }
 

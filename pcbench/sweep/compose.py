@@ -4,6 +4,7 @@ Hydra reads and merges every file, its own included, for each point. Here it sti
 defaults list and applies the overrides, but a file is read once and merged as plain values.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Any
@@ -16,6 +17,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, OmegaConf
+
+from pcbench.sweep.overrides import apply_overrides
+from pcbench.sweep.unknown_settings import no_such_setting
 
 
 class Composer:
@@ -33,16 +37,33 @@ class Composer:
         self._files: dict[tuple[str | None, str | None], Any] = {}
         self._choices: dict[tuple[str | None, ...], Any] = {}
 
+    def compose_grid(self, grid: Sequence[Sequence[str]]) -> list[DictConfig]:
+        """A key applies to the points whose options have it, and must apply to at least one."""
+        configs = []
+        applied: set[str] = set()
+        skipped: dict[str, list[DictConfig]] = defaultdict(list)
+        for point in grid:
+            config, lacking = self._compose(point)
+            configs.append(config)
+            applied |= {self._parse(item).key_or_group for item in point} - {*lacking}
+            for key in lacking:
+                skipped[key].append(config)
+        for key in (key for key in skipped if key not in applied):
+            raise no_such_setting(key, skipped[key])
+        return configs
+
     def compose(self, point: Sequence[str]) -> DictConfig:
         """Without the `hydra` node."""
+        return self.compose_grid([point])[0]
+
+    def _compose(self, point: Sequence[str]) -> tuple[DictConfig, list[str]]:
         overrides = [own for own in map(self._parse, point) if not own.is_hydra_override()]
         values = Overrides(self._repository, overrides).config_overrides
         config: DictConfig = OmegaConf.create(
             self._chosen([o for o in overrides if o not in values])
         )
         OmegaConf.set_struct(config, True)
-        self._loader._apply_overrides_to_config(values, config)
-        return config
+        return config, apply_overrides(values, config, in_grid=True)
 
     def _chosen(self, choices: list[Override]) -> dict[str, Any]:
         """The merged files of these choices among the config groups."""

@@ -1,13 +1,12 @@
 """Turn Hydra's composed config into typed settings, or into one clear error."""
 
-from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 from platformdirs import user_cache_path
-from pydantic import ConfigDict, NonNegativeFloat, NonNegativeInt, ValidationError
+from pydantic import ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError
 
 from pcbench.data.files import DataFolders
 from pcbench.errors import ConfigError
@@ -16,24 +15,28 @@ from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import Settings
 from pcbench.sweep.components.own import settings_for
 from pcbench.sweep.launchers.base import Launcher
+from pcbench.sweep.overrides import PARTS, defaulted
+from pcbench.sweep.unknown_settings import no_such_setting
 
 S = TypeVar("S", bound=Settings)
 
-# The config groups, with the keys that all of a group's options accept, so that one override can
-# serve a whole grid. An option that has no use for such a key drops it.
-GROUPS = {
-    "dataset": set(),
-    "model": set(),
+# The keys that all of a group's options accept. An option that has no use for one drops it.
+SHARED = {
     "mode": {"h", "lam", "adversary", "eps", "norm", "steps", "weight", "label_smoothing"},
     "attack": {"h", "eps", "norm", "samples", "query", "transfers", "source"},
-    "optimizer": set(),
 }
+BUDGET = ("h", "eps", "norm")
+
+
+class _UnknownKeyError(Exception):
+    pass
 
 
 class SharedAxes(Settings):
     h: NonNegativeInt
     eps: NonNegativeFloat
     norm: Norm
+    samples: PositiveInt | None
 
 
 class Scale(Settings):
@@ -79,36 +82,50 @@ class Job(Settings):
 def parse_job(config: DictConfig) -> Job:
     if "hydra" in config:
         config = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    try:
+        return _parse(config)
+    except _UnknownKeyError as error:
+        (key,) = error.args
+        known = config.copy()
+        parent, _, last = key.rpartition(".")
+        with open_dict(known):
+            OmegaConf.select(known, parent).pop(last, None)
+        raise no_such_setting(key, [known]) from None
+
+
+def _parse(config: DictConfig) -> Job:
     values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    _validate(SharedAxes, {axis: values.pop(axis, None) for axis in SharedAxes.model_fields})
+    axes = {axis: values.pop(axis, None) for axis in SharedAxes.model_fields}
+    _validate(SharedAxes, axes)
     _validate(Scale, values.pop("scale", None), "scale")
     paths = _validate(Paths, values.pop("paths", None), "paths")
     wandb = _validate(Wandb, values.pop("wandb", None), "wandb")
-    launcher = _component("launcher", values.pop("launcher", None), set())
+    launcher = _component("launcher", values.pop("launcher", None), set(), axes)
     surroundings = {"launcher": launcher} | {
         key: values.pop(key, None) for key in ("dry_run", "report")
     }
-    for group, shared in GROUPS.items():
-        values[group] = _component(group, values.get(group), shared)
+    for group in PARTS:
+        has_defaults = group in SHARED and isinstance(values.get(group), dict)
+        unset = defaulted(config[group]) if has_defaults else set()
+        values[group] = _component(group, values.get(group), unset, axes)
     return _validate(
         Job, {"cell": _validate(Cell, values), "paths": paths, "wandb": wandb, **surroundings}
     )
 
 
-def suggestion(word: str, known: list[str]) -> str:
-    close = get_close_matches(word, known, n=1)
-    return f" Did you mean {close[0]}?" if close else ""
-
-
-def _component(group: str, values: Any, shared: set[str]) -> Settings:
-    kind = _target(group, values)
+def _component(group: str, values: Any, unset: set[str], axes: dict[str, Any]) -> Settings:
+    """`unset` are the shared keys that still have the values of conf/config.yaml."""
+    kind, shared = _target(group, values), SHARED.get(group, set())
     if not issubclass(kind, Settings):
-        kind = settings_for(group, kind)
-    unused = shared - kind.model_fields.keys()
+        return _validate(*settings_for(group, kind, values, shared, unset, axes), group)
+    fields = kind.model_fields
+    unused = shared - fields.keys()
+    # A user's field that happens to be called `steps` or `weight` keeps its own default.
+    unused |= {key for key in unset - unused - {*BUDGET} if not fields[key].is_required()}
     own = {key: value for key, value in values.items() if key not in unused}
     for key, value in own.items():
-        if key in kind.model_fields and isinstance(value, dict) and "_target_" in value:
-            own[key] = _component(f"{group}.{key}", value, set())
+        if key in fields and isinstance(value, dict) and "_target_" in value:
+            own[key] = _component(f"{group}.{key}", value, set(), axes)
     return _validate(kind, own, group)
 
 
@@ -137,8 +154,7 @@ def _validate(kind: type[S], values: Any, *prefix: str) -> S:
         parts = [*prefix, *(str(part) for part in first["loc"] if str(part).isidentifier())]
         key = ".".join(parts)
         if first["type"] == "extra_forbidden":
-            known = [".".join([*prefix, field]) for field in kind.model_fields]
-            raise ConfigError(f"There is no setting {key}.{suggestion(key, known)}") from None
+            raise _UnknownKeyError(".".join(map(str, [*prefix, *first["loc"]]))) from None
         if first["type"] == "missing":
             raise ConfigError(f"{key} needs a value.") from None
         reason = first["msg"].replace("Input should", "it should")

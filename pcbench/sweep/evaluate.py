@@ -36,7 +36,8 @@ def evaluate(
     def score(folder: Path) -> None:
         (folder / OUTCOME_FILE).write_text(json.dumps(clean_metrics(model, data)))
 
-    unattacked = result_identity(cell, trained, None) | {"attack": None, "seed": None}
+    unattacked = result_identity(cell, data.checksum, trained, None)
+    unattacked |= {"attack": None, "seed": None}
     outcome = Outcome(store.obtain("scores", unattacked, score).read_json(OUTCOME_FILE))
     outcome |= cell.attack.run(model, data, Bench(cell.seed, folders, progress))
     if isinstance(cell.attack, TransferableAttack) and cell.attack.transfers:

@@ -34,7 +34,7 @@ def run_grid(grid: Sequence[Sequence[str]], config: DictConfig, loader: ConfigLo
             "pcbench has its own launchers. Choose launcher=local, parallel or slurm."
         )
     composer = Composer(loader, config.hydra.job.config_name, list(config.hydra.overrides.hydra))
-    jobs = [parse_job(composer.compose(point)) for point in grid]
+    jobs = list(map(parse_job, composer.compose_grid(grid)))
     if any((job.launcher, job.dry_run) != (jobs[0].launcher, jobs[0].dry_run) for job in jobs):
         raise ConfigError("The launcher's settings and dry_run take one value per command.")
 
@@ -52,6 +52,7 @@ def run_grid(grid: Sequence[Sequence[str]], config: DictConfig, loader: ConfigLo
     _announce(planned, survey, dry_run)
     if dry_run:
         return
+    launcher.check(survey.stages())
     _manifest(config, planned).write(folder)
     driver = Driver(planned.cells, launcher, folder)
     driver.run(survey)
@@ -77,6 +78,7 @@ def run_single(job: Job, folder: Path) -> None:
         return
     job.launcher.prepare(folder)
     survey = Survey.of(planned.cells)
+    job.launcher.check(survey.stages())
     driver = Driver(planned.cells, job.launcher, folder)
     driver.run(survey)
     if failure := driver.failures.get(folder):

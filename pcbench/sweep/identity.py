@@ -37,24 +37,26 @@ def software(modules: tuple[str, ...]) -> str:
     return digest([code_fingerprint(modules), libraries])
 
 
-def model_identity(cell: Cell, data_checksum: str) -> dict[str, Any]:
+def model_identity(cell: Cell, training_checksum: str) -> dict[str, Any]:
     """The data counts by content, not by name or location."""
     settings = cell.settings()
     del settings["dataset"], settings["attack"]
     return {
         **settings,
         "subject": type(cell.subject).__qualname__,
-        "data": data_checksum,
+        "data": training_checksum,
         "code": code_fingerprint(training_modules(cell)),
         "libraries": library_versions(*TRAINING_LIBRARIES),
     }
 
 
-def result_identity(cell: Cell, model: Entry, source: Entry | None) -> dict[str, Any]:
+def result_identity(
+    cell: Cell, data_checksum: str, model: Entry, source: Entry | None
+) -> dict[str, Any]:
     """`source` is the result whose points are transferred."""
     return {
         "model": model.checksums[MODEL_FILE],
-        "data": model.identity["data"],
+        "data": data_checksum,
         "attack": cell.settings()["attack"],
         "seed": cell.seed,
         "transfer": source.checksums[SAMPLES_FILE] if source else None,

@@ -13,7 +13,7 @@ from pcbench.data.dataset import Dataset
 from pcbench.errors import PcbenchError
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.fingerprint import load_fingerprinted
-from pcbench.sweep.identity import attack_modules, result_identity, software, training_modules
+from pcbench.sweep.identity import attack_modules, software, training_modules
 from pcbench.sweep.plan import PlannedCell
 from pcbench.sweep.records import Failure, record_failure, record_success
 from pcbench.sweep.store import BusyError, Entry
@@ -132,11 +132,11 @@ class Evaluation(Task):
                 planned.cell, data, planned.data_folders, store, model, source, folder, progress
             )
 
-        result = store.obtain_alone("results", result_identity(planned.cell, model, source), make)
+        result = store.obtain_alone("results", planned.result_identity(model, source), make)
         record_success(planned, model, result, self.model_reused, result_reused=False)
         return Done()
 
 
 def _stored_result(planned: PlannedCell) -> Entry | None:
     model = planned.store.find("models", planned.model_identity)
-    return model and planned.store.find("results", result_identity(planned.cell, model, None))
+    return model and planned.store.find("results", planned.result_identity(model, None))

@@ -14,18 +14,24 @@ from pcbench.model import Model, Rows
 from pcbench.sweep.scores import classification_scores
 
 
-def mean_log_likelihood(model: Density, x: Rows) -> float:
-    return float(observe(finite(model(x)), None).double().mean())
+def log_likelihoods(model: Density, x: Rows) -> NDArray[np.float64]:
+    return observe(finite(model(x)), None).double().numpy()
 
 
 def clean_metrics(model: Model, data: Dataset) -> dict[str, float]:
     metrics: dict[str, float] = {"model/parameters": model.count_parameters()}
     logits = finite(model(data.test.x))
     if isinstance(model, Density):
-        metrics["clean/ll"] = float(observe(logits, None).double().mean())
-    if data.test.y is not None:
+        metrics["clean/ll"] = float(observe(logits, None).double().numpy().mean())
+    if data.test.y is not None and data.train.y is not None:
         y = torch.from_numpy(data.test.y)
-        metrics["clean/accuracy"] = float((logits.argmax(1) == y).double().mean())
+        right = (logits.argmax(1) == y).double()
+        metrics["clean/accuracy"] = float(right.mean())
+        # A class without test rows has no recall.
+        metrics["clean/balanced_accuracy"] = float((y.bincount(right) / y.bincount()).nanmean())
+        metrics["clean/majority"] = float(
+            (data.test.y == np.bincount(data.train.y).argmax()).mean()
+        )
         metrics["clean/loss"] = float(functional.cross_entropy(logits.double(), y))
         metrics["valid/accuracy"] = float((predictions(model, data.valid.x) == data.valid.y).mean())
         metrics |= classification_scores("clean", logits, y)

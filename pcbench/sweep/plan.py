@@ -14,8 +14,8 @@ from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import DatasetSettings, TransferableAttack
 from pcbench.sweep.components.modes import GENERATIVE
 from pcbench.sweep.config import Job, Wandb
-from pcbench.sweep.identity import model_identity
-from pcbench.sweep.store import Store, key
+from pcbench.sweep.identity import model_identity, result_identity
+from pcbench.sweep.store import Entry, Store, key
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,17 @@ class PlannedCell:
     store: Store
     data_folders: DataFolders
     wandb: Wandb
+    training_checksum: str  # of the data without its test rows
     data_checksum: str
     data_sizes: dict[str, Any]
     transfers_from: Cell | None
 
     @cached_property
     def model_identity(self) -> dict[str, Any]:
-        return model_identity(self.cell, self.data_checksum)
+        return model_identity(self.cell, self.training_checksum)
+
+    def result_identity(self, model: Entry, source: Entry | None) -> dict[str, Any]:
+        return result_identity(self.cell, self.data_checksum, model, source)
 
     @cached_property
     def model_key(self) -> str:
@@ -44,7 +48,7 @@ class PlannedCell:
     @cached_property
     def key(self) -> str:
         """Equal for cells with the same result."""
-        return f"{self.model_key}/{key(self.cell.settings()['attack'])}"
+        return f"{self.model_key}/{self.data_checksum}/{key(self.cell.settings()['attack'])}"
 
     @cached_property
     def source(self) -> "PlannedCell | None":
@@ -84,9 +88,8 @@ def plan(
             dropped[str(error)] += 1
             continue
         place = (folder_of(job.cell), sweep_folder, group, Store(job.paths.store_folder()), folders)
-        planned = PlannedCell(
-            cell, *place, job.wandb, data.checksum, data.sizes(), _source(job.cell, data)
-        )
+        about_data = data.training_checksum, data.checksum, data.sizes()
+        planned = PlannedCell(cell, *place, job.wandb, *about_data, _source(job.cell, data))
         cells.setdefault(cell.folder_name(), planned)
     if not cells:
         heading = ["No cell of this grid is valid."] * (len(grid) != 1)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pcbench import __version__
-from pcbench.errors import PcbenchError
+from pcbench.errors import message_of
 from pcbench.record import Record, timestamp
 from pcbench.sweep.identity import MODEL_FILE, OUTCOME_FILE, SAMPLES_FILE, TRAINING_FILE
 from pcbench.sweep.plan import PlannedCell
@@ -23,10 +23,7 @@ class Failure:
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
-        message = (
-            str(error) if isinstance(error, PcbenchError) else f"{type(error).__name__}: {error}"
-        )
-        return cls(message, "".join(traceback.format_exception(error)))
+        return cls(message_of(error), "".join(traceback.format_exception(error)))
 
 
 def record_success(
@@ -40,6 +37,11 @@ def record_success(
     if not training["converged"]:
         warnings.append(
             f"A trainer limit ended training after {epochs} epochs, before it converged."
+        )
+    if not training["trained"]:
+        warnings.append(
+            "No epoch did better on the validation rows than naive Bayes, so this model is naive "
+            "Bayes, and owes nothing to its mode."
         )
     has_samples = SAMPLES_FILE in result.checksums
     record = Record(
@@ -65,6 +67,11 @@ def record_success(
         metrics=outcome["metrics"],
         warnings=warnings,
     )
+    if record.beats_majority() is False:
+        warnings.append(
+            "This classifier is no better than the majority class, so its figures under attack say "
+            "nothing of robustness."
+        )
     record.write(folder)
     log_cell(planned, record)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pcbench.sweep.identity import attack_modules, result_identity, software, training_modules
+from pcbench.sweep.identity import attack_modules, software, training_modules
 from pcbench.sweep.job import Evaluation, Task, Training
 from pcbench.sweep.plan import PlannedCell
 from pcbench.sweep.store import Entry
@@ -55,7 +55,7 @@ class Survey:
             return None, None, busy or store.is_busy(planned.model_identity)
         if planned.source and source is None:
             return model, None, busy
-        identity = result_identity(planned.cell, model, source)
+        identity = planned.result_identity(model, source)
         result = store.find("results", identity)
         return model, result, result is None and store.is_busy(identity)
 

@@ -60,7 +60,7 @@ def _layout(cell: Cell, data: Dataset, store: Store) -> Any:
     def lay_out(folder: Path) -> None:
         (folder / LAYOUT_FILE).write_text(json.dumps(cell.subject.lay_out(data, cell.seed)))
 
-    identity = model_identity(cell, data.checksum)
+    identity = model_identity(cell, data.training_checksum)
     for training_only in ("mode", "optimizer", "stopping", "trainer"):
         del identity[training_only]
     return store.obtain("layouts", identity, lay_out).read_json(LAYOUT_FILE)

@@ -1,5 +1,6 @@
 """Fit a mode with Lightning, and end on the weights that did best on the validation split."""
 
+import copy
 import math
 import signal
 from collections.abc import Callable, Mapping
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, LightningModule, Trainer
@@ -31,13 +33,15 @@ class Training:
     history: list[Epoch]
     best_loss: float
     converged: bool  # early stopping ended it, rather than a limit of the trainer
+    trained: bool  # the weights are an epoch's, rather than those of naive Bayes
 
 
 def make_trainer(arguments: Mapping[str, Any], callbacks: list[Callback] | None = None) -> Trainer:
     """A single-device trainer that writes no files."""
+    accelerator = _accelerator(arguments.get("accelerator", "auto"))
     try:
         return Trainer(
-            **arguments,
+            **{**arguments, "accelerator": accelerator},
             callbacks=callbacks,
             logger=False,
             enable_checkpointing=False,
@@ -48,6 +52,20 @@ def make_trainer(arguments: Mapping[str, Any], callbacks: list[Callback] | None 
         )
     except (TypeError, ValueError, MisconfigurationException) as error:
         raise ConfigError(f"Lightning refuses the trainer settings: {error}") from error
+
+
+def _accelerator(wanted: str) -> str:
+    """Lightning would also take a Mac's MPS, which lacks float64 and operations that we use."""
+    if wanted not in ("auto", "gpu", "cuda"):
+        return wanted
+    if torch.cuda.is_available():
+        return "cuda"
+    if wanted == "auto":
+        return "cpu"
+    raise ConfigError(
+        f"trainer.accelerator={wanted} needs a CUDA GPU, and torch finds none here. Set "
+        "trainer.accelerator=cpu, or send the jobs to a GPU with launcher=slurm launcher.gpus=1."
+    )
 
 
 def fit(
@@ -82,6 +100,8 @@ def fit(
         loader.device = trainer.strategy.root_device
     try:
         with mode.model.vetted(batches.x, validation.x):
+            if best.weights is None:
+                _try_naive_bayes(trainer, mode, batches, validation)
             trainer.fit(mode.train(), batches, validation)
     except MisconfigurationException as error:
         raise ConfigError(f"Lightning refuses the trainer settings: {error}") from error
@@ -97,28 +117,43 @@ def fit(
         raise ConfigError("Training needs validation batches. Check the trainer's limits.")
     mode.model.load_state_dict(best.weights)
     mode.model.float().eval()
-    return Training(history.epochs, best.loss, stopping.wait_count >= schedule.stop_after)
+    converged = stopping.wait_count >= schedule.stop_after
+    return Training(history.epochs, best.loss, converged, best.trained)
+
+
+def _try_naive_bayes(trainer: Trainer, mode: Mode, train: Batches, validation: Batches) -> None:
+    """Make it the first of the candidates. On few rows of many columns, no epoch may beat it."""
+    start = _weights(mode)
+    if mode.model.become_naive_bayes(train.x, train.y):
+        trainer.validate(mode, validation, verbose=False)
+    mode.model.load_state_dict(start)
+
+
+def _weights(mode: Mode) -> dict[str, Tensor]:
+    return copy.deepcopy(mode.model.state_dict())
 
 
 class _BestWeights(Callback):
     def __init__(self) -> None:
         self.loss = math.inf
         self.weights: dict[str, Tensor] | None = None
+        self.trained = False
         self.last_step: int | None = None
 
     def state_dict(self) -> dict[str, Any]:
-        return {"loss": self.loss, "weights": self.weights}
+        return {"loss": self.loss, "weights": self.weights, "trained": self.trained}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.loss, self.weights = state_dict["loss"], state_dict["weights"]
+        self.trained = state_dict["trained"]
 
     def on_validation_end(self, trainer: Trainer, mode: LightningModule) -> None:
         assert isinstance(mode, Mode)
         self.last_step = trainer.global_step
         loss = float(trainer.callback_metrics[MONITOR])
         if loss < self.loss:
-            self.loss = loss
-            self.weights = {name: value.clone() for name, value in mode.model.state_dict().items()}
+            self.loss, self.weights = loss, _weights(mode)
+            self.trained = trainer.global_step > 0
 
 
 class _History(Callback):

@@ -48,7 +48,7 @@ def typed_rows(path: Path, table: pd.DataFrame, options: Options) -> Rows:
         x[:, place] = _numbers(path, table[name], options)
     marks = [float(mark) for mark in options.missing if re.fullmatch(NUMBER, mark)]
     x[np.isin(x, marks)] = np.nan  # by value: −999 may be written −999.0, or not be text at all
-    return Rows(path, x, names, labels)
+    return Rows(path, x, names, table.index.to_numpy(), labels)
 
 
 def no_such_column(path: Path, key: str, name: str, columns: list[str]) -> DataError:

@@ -12,7 +12,7 @@ import pandas as pd
 from pyarrow import parquet
 
 from pcbench.data.own.cells import SEMICOLONS, TEXT, looks_like_a_value
-from pcbench.data.own.options import DELIMITERS, Options, check_limits, override, tidy
+from pcbench.data.own.options import DELIMITERS, MAX_BYTES, Options, check_limits, override, tidy
 from pcbench.errors import DataError
 
 SAMPLED_LINES = 50
@@ -24,6 +24,7 @@ def read_text(path: Path, options: Options) -> pd.DataFrame:
     """pandas' own parser would pad a short row and run on after a stray quote, both unnoticed."""
     widths: dict[int, int] = {}
     blocks = []
+    field_limit = csv.field_size_limit(MAX_BYTES)  # under a wrong delimiter, a line is one cell
     try:
         delimiter = DELIMITERS[options.delimiter or _delimiter(path, options)]
         records = _records(path, options, delimiter)
@@ -41,6 +42,8 @@ def read_text(path: Path, options: Options) -> pd.DataFrame:
         ) from error
     except csv.Error as error:
         raise DataError(f"{path} cannot be read ({error}). {STRAY_QUOTE}") from error
+    finally:
+        csv.field_size_limit(field_limit)
     table = _with_header(path, pd.concat(blocks or [pd.DataFrame()]), options)
     for row in table.index:
         if widths[row] < table.attrs["width"]:

@@ -18,6 +18,7 @@ HYDRAS_WORDS = ("null", "true", "false", "nan", "inf")
 
 Delimiter = Literal["comma", "semicolon", "tab", "pipe", "space"]
 Mark = Literal["point", "comma"]
+Wild = Literal["missing", "keep"]
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,11 @@ class Options:
     test_path: str | None
     label: str | None
     ignore: list[str]
+    keep: list[str]
     binary: bool | None
     missing: list[str]
+    wild: Wild | None
+    keep_repeats: bool
     drop_unlabelled: bool
     drop_classes: list[str]
     fold_case: bool | None
@@ -50,12 +54,13 @@ class Rows:
     path: Path
     x: NDArray[np.float64]  # (n, features), NaN where missing
     names: list[str]  # of the features
+    numbers: NDArray[np.int64]  # of the rows, as their file counts them
     labels: NDArray[np.str_] | None
     image_shape: tuple[int, int] | None = None
 
     def only(self, rows: NDArray[np.int64 | np.bool_]) -> "Rows":
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, x=self.x[rows], labels=labels)
+        return replace(self, x=self.x[rows], numbers=self.numbers[rows], labels=labels)
 
 
 def check_limits(path: Path, size: int, features: int = 0) -> None:

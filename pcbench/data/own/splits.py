@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from python_calamine import CalamineError
 
-from pcbench.data.dataset import TRAIN_PERCENT, Dataset, Split, value_range
+from pcbench.data.dataset import Dataset, Split, value_range
 from pcbench.data.own import files
 from pcbench.data.own.arrays import read_arrays
+from pcbench.data.own.carving import SPLITS, split_rows
 from pcbench.data.own.cells import no_such_column, typed_rows
+from pcbench.data.own.leaks import refuse_leaks
 from pcbench.data.own.options import Options, Rows, check_limits, override
+from pcbench.data.own.wild import as_bits, without_wild_values
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.errors import DataError
 
@@ -23,8 +26,6 @@ READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), files.read_workbook),
     **dict.fromkeys((".parquet", ".pq"), files.read_parquet),
 }
-SPLITS = ("train", "valid", "test")
-HELD_OUT = (100 - TRAIN_PERCENT) / 200  # the share of each split that the user does not bring
 MIN_ROWS = 10
 MAX_CLASSES = 1000
 MAX_VALUE = 1e100  # a variance needs its square
@@ -42,20 +43,20 @@ def load_own(options: Options) -> Dataset:
         )
     given = {split: _like(rows, first) for split, rows in given.items()}
     classes = _classes(given, options)
-    wanting = [split for split in SPLITS if split not in given]
-    parts = given | _carve(first, wanting, options.split_seed)
+    if unknown := [name for name in options.keep if name not in first.names]:
+        raise no_such_column(first.path, "keep", unknown[0], first.names)
+    parts = split_rows(given, options)
+    _check_training_rows(parts["train"], classes, options)
+    parts = as_bits(parts, options) or without_wild_values(parts, options)
+    bits = as_bits(parts, options)  # wild values may have hidden that it is a table of bits
+    binary, parts = bits is not None, bits or parts
+    refuse_leaks(parts["train"], options)
 
-    binary = _is_binary(list(given.values()), options)
-    train = parts["train"].x
-    if empty := [first.names[column] for column in np.flatnonzero(np.isnan(train).all(0))]:
-        ignore = override("ignore", *options.ignore, *empty[:20], listed=True)
-        raise DataError(
-            f"{first.path}: no training row has a value for {empty[0]!r}. Set {ignore}."
-        )
     if binary:
         preprocessing = Preprocessing.identity(len(first.names))
     else:
-        preprocessing = Preprocessing.standardising(train, shared=first.image_shape is not None)
+        shared = first.image_shape is not None
+        preprocessing = Preprocessing.standardising(parts["train"].x, shared)
     splits = [
         Split(
             preprocessing.transform(own.x),
@@ -147,8 +148,9 @@ def _like(rows: Rows, first: Rows) -> Rows:
     if len(huge := np.argwhere(np.abs(rows.x) > MAX_VALUE)):
         row, column = huge[0]
         raise DataError(
-            f"{rows.path}: {rows.names[column]!r} holds {rows.x[row, column]:g}, which cannot be "
-            "scaled. Leave such a cell empty."
+            f"{rows.path}, row {rows.numbers[row]}, column {rows.names[column]!r}: "
+            f"{rows.x[row, column]:g} cannot be scaled. Leave such a cell empty, or add its value "
+            "to dataset.missing."
         )
     if rows.names == first.names:
         return rows
@@ -175,43 +177,27 @@ def _classes(given: dict[str, Rows], options: Options) -> NDArray[np.str_]:
                 f"{first.path}: the labels {alike} differ only in case. Set dataset.fold_case=true "
                 "to join them, or false to keep them apart."
             )
-    for lacking, lack in (
-        (counts < 2, "only one row"),
-        (~np.isin(classes, first.labels), "no training row"),
-    ):
-        if names := classes[lacking].tolist():
-            drop = override("drop_classes", *options.drop_classes, *names[:20], listed=True)
-            raise DataError(
-                f"{first.path}: the class {names[0]!r} has {lack}. Set {drop} to leave out such "
-                "classes, or check that dataset.label names a column of classes."
-            )
+    if names := classes[counts < 2].tolist():
+        drop = override("drop_classes", *options.drop_classes, *names[:20], listed=True)
+        raise DataError(
+            f"{first.path}: the class {names[0]!r} has only one row. Set {drop} to leave out such "
+            "classes, or check that dataset.label names a column of classes."
+        )
     return classes
 
 
-def _carve(rows: Rows, wanting: list[str], seed: int) -> dict[str, Rows]:
-    """Hold out the splits that are `wanting` at random. Each class keeps its share in every split,
-    and at least one training row."""
-    random = np.random.RandomState(seed)  # its stream outlives NumPy releases
-    n = len(rows.x)
-    order = random.permutation(n)
-    y = np.zeros(n, int) if rows.labels is None else np.unique(rows.labels, return_inverse=True)[1]
-    position = np.empty(n)
-    for label in range(y.max() + 1):
-        own = order[y[order] == label]
-        position[own] = (np.arange(len(own)) + random.uniform()) / len(own)
-        position[own[0]] = -1
-    size = min(max(1, round(HELD_OUT * n)), (n - y.max() - 1) // 2) or 1
-    cuts = n - size * np.arange(len(wanting), 0, -1)
-    parts = map(np.sort, np.split(position.argsort(kind="stable"), cuts))
-    return dict(zip(["train", *wanting], map(rows.only, parts), strict=True))
-
-
-def _is_binary(given: list[Rows], options: Options) -> bool:
-    bits = np.all([((r.x == 0) | (r.x == 1) | np.isnan(r.x)).all(0) for r in given], 0)
-    if options.binary and not bits.all():
-        name = given[0].names[bits.argmin()]
-        raise DataError(f"{given[0].path}: dataset.binary=true, but {name!r} is not just 0 and 1.")
-    return bool(bits.all()) and options.binary is not False
+def _check_training_rows(train: Rows, classes: NDArray[np.str_], options: Options) -> None:
+    if empty := [train.names[column] for column in np.flatnonzero(np.isnan(train.x).all(0))]:
+        ignore = override("ignore", *options.ignore, *empty[:20], listed=True)
+        raise DataError(
+            f"{train.path}: no training row has a value for {empty[0]!r}. Set {ignore}."
+        )
+    if train.labels is not None and (absent := np.setdiff1d(classes, train.labels).tolist()):
+        drop = override("drop_classes", *options.drop_classes, *absent[:20], listed=True)
+        raise DataError(
+            f"{train.path}: the class {absent[0]!r} has no training row. Set {drop} to leave out "
+            "such classes, or check that dataset.label names a column of classes."
+        )
 
 
 def _describe(first: Rows, data: Dataset, gaps: int) -> None:
@@ -225,8 +211,3 @@ def _describe(first: Rows, data: Dataset, gaps: int) -> None:
         f"{gaps:,}",
         sizes,
     )
-    for name, steps in zip(first.names, np.diff(first.x[:1000], axis=0).T, strict=True):
-        if (steps == 1).all():
-            log.warning(
-                "Warning: %r counts the rows. If it is no feature, add it to dataset.ignore.", name
-            )

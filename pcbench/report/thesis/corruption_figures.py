@@ -36,14 +36,16 @@ def mnist_c(study: Study) -> Figure:
     for axes, place in zip(panels, places, strict=True):
         for position, mode in enumerate(modes):
             heights = np.arange(len(shown)) + style.dodge(position, len(modes))
-            if name := study.only(**place, mode=mode):
+            name = study.only(**place, mode=mode)
+            if name and study.records[name].beats_majority() is not False:
                 metrics = study.records[name].metrics
                 means = np.array([metrics[metric] for metric in shown.values()])
                 ends = np.array([wilson(mean, metrics["attack/samples"]) for mean in means]).T
                 colour = MODE_COLOURS[mode]
                 axes.errorbar(means, heights, xerr=abs(ends - means), fmt="o", color=colour, ms=4)
             elif study.places("mode", **place, mode=mode):
-                axes.text(0.05, heights[0], MISSING, color=MODE_COLOURS[mode], va="center")
+                text = "no better than the majority" if name else MISSING
+                axes.text(0.05, heights[0], text, color=MODE_COLOURS[mode], va="center")
         style.label_rows(axes, list(shown))
         axes.set(xlabel="accuracy", xlim=(0, 1.03))
     style.mode_legend(figure, modes)
@@ -78,7 +80,7 @@ def _noise(study: Study, measure: str, label: str) -> Figure:
             means, margins = [e.mean for e in own], [e.margin for e in own]
             colour = MODE_COLOURS[mode]
             axes.errorbar(shifted, means, margins, fmt="o-", color=colour, ms=4, elinewidth=0.8)
-        if study.matching(**place):
+        if sigmas and study.matching(**place):
             axes.set_xscale("log")
             axes.set_xticks(list(map(float, sigmas)), sigmas)
         else:

@@ -27,6 +27,7 @@ from pcbench.report.thesis.pairs import (
     planned_modes,
 )
 
+SUCCESS = "attack/success_rate"
 CIRCUIT_MODES = ("discriminative", "generative")
 Series = tuple[str, str, str, Callable[[Place], Estimate | None]]  # colour, marker, label, values
 
@@ -37,7 +38,7 @@ def adversarial_accuracy(study: Study) -> Figure:
     figure, panels = style.panel_grid(list(map(_title, threats)), 3, (3.2, 2.6), share_y=True)
     for axes, threat in zip(panels, threats, strict=True):
         left = [
-            [1 - r.metrics["attack/success_rate"] for r in records if r.metrics["attack/samples"]]
+            [1 - r.metrics[SUCCESS] for r in records if SUCCESS in r.metrics]
             for records in (study.matching(**threat, mode=mode).values() for mode in modes)
         ]
         shares = [np.round(own, 9) for own in left]  # or 1 − 0.9 would fall into the first bin
@@ -96,7 +97,7 @@ def histograms(study: Study) -> Figure:
     figure, panels = style.panel_grid(titles, 2, (4.5, 3))
     for axes, place in zip(panels, places, strict=True):
         names = {mode: study.only(**place, mode=mode) for mode in modes}
-        found = {mode: study.samples(name)["distance"] for mode, name in names.items() if name}
+        found = {mode: study.distances(name)["distance"] for mode, name in names.items() if name}
         found = {mode: own[np.isfinite(own)] for mode, own in found.items()}
         bins = np.histogram_bin_edges(np.concatenate([[0], *found.values()]), 20).tolist()
         for mode, own in found.items():

@@ -38,7 +38,7 @@ def paired_distances(
     one, other = (study.only(**{**place, "mode": mode}) for mode in (first, second))
     if one is None or other is None:
         return None
-    both = np.stack(on_shared_rows(study.samples_path(one), study.samples_path(other)))
+    both = on_shared_rows(study.distances(one), study.distances(other))
     return both[:, np.isfinite(both).all(0)]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pcbench.sweep.bench import Bench
 
 CLASSIFIER_SAMPLES = 1000
+
+Queries = Annotated[int, Field(ge=20)]  # hsj ends on a binary search, which always needs 12
 
 
 class NoAttack(AttackSettings):
@@ -43,7 +45,11 @@ class ClassifierAttack(AttackSettings):
         return attack_classifier(model, data, bench, self.searches(), NORMS[self.norm], samples)
 
 
-class Fgm(ClassifierAttack):
+class WhiteBoxAttack(ClassifierAttack):
+    needs: ClassVar = ClassifierAttack.needs | {Trait.GRADIENTS}
+
+
+class Fgm(WhiteBoxAttack):
     eps: NonNegativeFloat
 
     def searches(self) -> dict[str, Attack]:
@@ -55,16 +61,20 @@ class Fgm(ClassifierAttack):
 
 class Pgd(Fgm):
     steps: PositiveInt
+    rivals: PositiveInt
+    from_boundary: bool
 
     def searches(self) -> dict[str, Attack]:
-        from pcbench.attacks.art import pgd
         from pcbench.attacks.norm_bounded import Attack
+        from pcbench.attacks.pgd import pgd
 
-        search = partial(pgd, eps=self.eps, steps=self.steps)
-        return {"pgd": Attack(search, batch_size=128, minimises=False)}
+        search = partial(
+            pgd, **self.model_dump(include={"eps", "steps", "rivals", "from_boundary"})
+        )
+        return {"pgd": Attack(search, batch_size=32, minimises=False)}
 
 
-class CarliniWagner(ClassifierAttack):
+class CarliniWagner(WhiteBoxAttack):
     steps: PositiveInt | None
 
     def searches(self) -> dict[str, Attack]:
@@ -73,28 +83,30 @@ class CarliniWagner(ClassifierAttack):
 
 class HopSkipJump(ClassifierAttack):
     steps: PositiveInt
+    max_queries: Queries
 
     def searches(self) -> dict[str, Attack]:
-        return {BLACK_BOX: _hop_skip_jump(self.steps)}
+        return {BLACK_BOX: _hop_skip_jump(self.steps, self.max_queries)}
 
 
-class MinNorm(ClassifierAttack):
+class MinNorm(WhiteBoxAttack):
     steps: int = Field(ge=3)
 
     def searches(self) -> dict[str, Attack]:
         return {"min_norm": _min_norm(self.steps)}
 
 
-class Ensemble(ClassifierAttack):
+class Ensemble(WhiteBoxAttack):
     min_norm_steps: int = Field(ge=3)
     cw_steps: PositiveInt | None
     hsj_steps: PositiveInt
+    hsj_max_queries: Queries
 
     def searches(self) -> dict[str, Attack]:
         return {
             "min_norm": _min_norm(self.min_norm_steps),
             "cw": _carlini_wagner(self.norm, self.cw_steps),
-            BLACK_BOX: _hop_skip_jump(self.hsj_steps),
+            BLACK_BOX: _hop_skip_jump(self.hsj_steps, self.hsj_max_queries),
         }
 
 
@@ -106,11 +118,12 @@ def _carlini_wagner(norm: str, steps: int | None) -> Attack:
     return Attack(partial(carlini_wagner, steps=steps or default_steps), batch_size, minimises=True)
 
 
-def _hop_skip_jump(steps: int) -> Attack:
+def _hop_skip_jump(steps: int, max_queries: int) -> Attack:
     from pcbench.attacks.art import hop_skip_jump
     from pcbench.attacks.norm_bounded import Attack
 
-    return Attack(partial(hop_skip_jump, steps=steps), batch_size=1, minimises=True)
+    search = partial(hop_skip_jump, steps=steps, max_queries=max_queries)
+    return Attack(search, batch_size=1, minimises=True)
 
 
 def _min_norm(steps: int) -> Attack:

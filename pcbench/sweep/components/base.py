@@ -37,8 +37,18 @@ class Trait(Enum):
     COMPLETE = (
         "rows without missing values",
         "dataset",
-        "Only circuits marginalise them, and not in attacks on images. In place of an exact "
-        "search, choose greedy as the attack or as mode.adversary.",
+        "Only circuits marginalise them, and not in attacks on images.",
+    )
+    COMPLETE_FOR_TRAINING = (
+        "training and validation rows without missing values",
+        "dataset",
+        "Set mode.adversary=greedy.",
+    )
+    GRADIENTS = (
+        "a gradient by the input",
+        "model",
+        "Keep x attached in its forward (no detach, no_grad or NumPy), or choose attack=hsj in a "
+        "mode without PGD.",
     )
     CLASSES = "class outputs", "model", "Choose model=rat."
     LIKELIHOOD = "a likelihood", "model", "Choose a circuit, in a mode other than baseline."
@@ -55,6 +65,8 @@ class Trait(Enum):
 
 
 CIRCUIT = frozenset({Trait.LIKELIHOOD, Trait.MARGINALS, Trait.CIRCUIT})  # what each one provides
+# Every provider has these, until a look at the data or the model says otherwise.
+ASSUMED = frozenset({Trait.COMPLETE, Trait.COMPLETE_FOR_TRAINING, Trait.GRADIENTS})
 
 
 class Settings(BaseModel):
@@ -93,9 +105,6 @@ class DatasetSettings(Component):
     @abstractmethod
     def load(self, folders: DataFolders) -> Dataset: ...
 
-    def offers(self) -> frozenset[Trait]:
-        return self.provides | {Trait.COMPLETE}  # until the data says otherwise
-
 
 def lacking_in(data: Dataset) -> set[Trait]:
     found = {
@@ -104,6 +113,7 @@ def lacking_in(data: Dataset) -> set[Trait]:
         Trait.CONTINUOUS: not data.binary,
         Trait.IMAGES: data.image_shape is not None,
         Trait.COMPLETE: data.complete,
+        Trait.COMPLETE_FOR_TRAINING: data.complete_for_training,
     }
     return {trait for trait, present in found.items() if not present}
 
@@ -122,6 +132,10 @@ class ModelSettings(Component):
 
     def requirements(self) -> frozenset[Trait]:
         return self.needs if Trait.MARGINALS in self.offers() else self.needs | {Trait.COMPLETE}
+
+    def lacking(self, data: Dataset) -> set[Trait]:
+        """What a trial on this data shows to be absent. Called only if the data suits the model."""
+        return set()
 
     def learning_rate(self, likelihood_loss: bool) -> float:
         return (self.generative_lr if likelihood_loss else None) or self.default_lr

@@ -57,7 +57,7 @@ class HammingAttack(TransferableAttack):
     def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
         import torch
 
-        from pcbench.sweep.measure import attacked_rows, mean_log_likelihood, sample_of
+        from pcbench.sweep.measure import attacked_rows, log_likelihoods, sample_of
         from pcbench.sweep.scores import DETECTION, detection_auroc
 
         circuit, seed = cast("Circuit", model), bench.seed
@@ -76,11 +76,12 @@ class HammingAttack(TransferableAttack):
         results = bench.in_batches(self.name, indices, BATCH, search, move_on)
         x, found = circuit.as_rows(data.test.x[indices]), circuit.as_rows(results["x_adv"])
         samples = attacked_rows(data.test, indices, results["x_adv"])
+        samples |= {"clean": log_likelihoods(circuit, x), "found": log_likelihoods(circuit, found)}
         metrics = {
             "attack/seconds": float(results["seconds"].sum()),
             "attack/samples": len(indices),
-            "attack/clean_ll": mean_log_likelihood(circuit, x),
-            "attacked/ll": mean_log_likelihood(circuit, found),
+            "attack/clean_ll": float(samples["clean"].mean()),
+            "attacked/ll": float(samples["found"].mean()),
             f"{DETECTION}_least_likely": detection_auroc(circuit(x).cpu(), circuit(found).cpu()),
         }
         clean = self.task(circuit, data, seed, "clean", samples, x)
@@ -88,11 +89,11 @@ class HammingAttack(TransferableAttack):
         return Outcome(metrics, samples) | clean | attacked | self.summary(results)
 
     def transfer(self, model: Model, data: Dataset, seed: int, samples: Samples) -> Outcome:
-        from pcbench.sweep.measure import mean_log_likelihood
+        from pcbench.sweep.measure import log_likelihoods
 
         circuit = cast("Circuit", model)
         points = circuit.as_rows(samples["x_adv"])
-        metrics = {"transfer/ll": mean_log_likelihood(circuit, points)}
+        metrics = {"transfer/ll": float(log_likelihoods(circuit, points).mean())}
         task = self.task(circuit, data, seed, "transfer", samples, points)
         return Outcome(metrics, {"x_transfer": samples["x_adv"]}) | task
 

@@ -26,16 +26,13 @@ class ImageCircuit(ModelSettings):
     dropout: Dropout
 
     def build(self, layout: Any, data: Dataset) -> Model:
-        import torch
-
         from pcbench.circuits.layered import LayeredCircuit
 
         floor = None if data.binary else self.min_variance
         circuit = LayeredCircuit(
             data.variables, layout, self.leaves, data.classes, floor, self.dropout
         )
-        labels = None if data.train.y is None else torch.from_numpy(data.train.y)
-        circuit.initialise(torch.from_numpy(data.train.x), labels)
+        circuit.initialise(*data.train.tensors())
         return circuit
 
 
@@ -153,14 +150,12 @@ class Pd(ModelSettings):
         return None
 
     def build(self, layout: Any, data: Dataset) -> Model:
-        import torch
-
         from pcbench.circuits.poon_domingos import PoonDomingos
 
         assert data.image_shape is not None
         floor = None if data.binary else self.min_variance
         circuit = PoonDomingos(data.image_shape, self.pieces, self.units, data.classes, floor)
-        circuit.leaves.initialise(torch.from_numpy(data.train.x))
+        circuit.initialise(*data.train.tensors())
         return circuit
 
     def baseline(self) -> ModelSettings:

@@ -50,11 +50,9 @@ class Rat(ModelSettings):
         from pcbench.circuits.region_graph import random_leaf_scopes
 
         assert self.depth is not None, "resolve first"
-        return random_leaf_scopes(data.variables, self.depth, self.repetitions, seed)
+        return random_leaf_scopes(data.variables, self.depth, self.repetitions, seed, data.classes)
 
     def build(self, layout: Any, data: Dataset) -> Model:
-        import torch
-
         from pcbench.circuits.rat import RatSpn
 
         assert self.depth is not None, "resolve first"
@@ -67,7 +65,7 @@ class Rat(ModelSettings):
             data.classes,
             None if data.binary else self.min_variance,
         )
-        circuit.leaves.initialise(torch.from_numpy(data.train.x))
+        circuit.initialise(*data.train.tensors())
         return circuit
 
     def baseline(self) -> ModelSettings:

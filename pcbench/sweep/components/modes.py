@@ -45,7 +45,7 @@ class Hybrid(Discriminative):
 
 
 class Adversarial(Discriminative):
-    needs: ClassVar = Discriminative.needs | {Trait.CONTINUOUS}
+    needs: ClassVar = Discriminative.needs | {Trait.CONTINUOUS, Trait.GRADIENTS}
 
     eps: NonNegativeFloat
     norm: Norm
@@ -79,15 +79,16 @@ class Robust(Generative):
     steps: PositiveInt | None
 
     def requirements(self) -> frozenset[Trait]:
-        exact = {Trait.EXACT_SEARCH, Trait.COMPLETE}
-        return self.needs | exact if self.adversary == "exact" else self.needs
+        exact = {Trait.EXACT_SEARCH, Trait.COMPLETE_FOR_TRAINING}
+        descent = {Trait.GRADIENTS} if self.steps else set()  # `adapt` clears them on bits
+        return self.needs | (exact if self.adversary == "exact" else descent)
 
     def adapt(self, data: Dataset) -> Self:
         if None in ((self.h,) if data.binary else (self.eps, self.norm, self.steps)):
             raise ConfigError("mode.h, mode.eps, mode.norm and mode.steps need values.")
         if not data.binary:
             return self.model_copy(update={"h": None, "adversary": None})
-        adversary = self.adversary if data.complete else "greedy"
+        adversary = self.adversary if data.complete_for_training else "greedy"
         return self.model_copy(
             update={"adversary": adversary, "eps": None, "norm": None, "steps": None}
         )

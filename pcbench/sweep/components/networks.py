@@ -55,14 +55,11 @@ class Made(Mlp):
         return self
 
     def build(self, layout: Any, data: Dataset) -> Model:
-        import torch
-
         from pcbench.baselines import made
 
-        floor = None if data.binary else self.min_variance
-        model = made.Made(data.variables, data.classes, self.depth, self.width, floor)
-        if data.train.y is not None:
-            model.initialise(torch.from_numpy(data.train.y))
+        floor, labelled = None if data.binary else self.min_variance, data.train.y is not None
+        model = made.Made(data.variables, data.classes, self.depth, self.width, floor, labelled)
+        model.become_naive_bayes(*data.train.tensors())
         return model
 
 

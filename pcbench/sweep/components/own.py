@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import inspect
-import zlib
+import json
+from collections.abc import Container, Mapping
 from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import ConfigDict, NonNegativeFloat
+from pydantic import NonNegativeFloat, SerializerFunctionWrapHandler, model_serializer
 
-from pcbench.errors import ConfigError, PcbenchError
+from pcbench.errors import ConfigError
+from pcbench.norms import NORMS
 from pcbench.sweep.components.attacks import ClassifierAttack
 from pcbench.sweep.components.base import Component, ModelSettings, Trait
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from pcbench.attacks.norm_bounded import Attack
-    from pcbench.attacks.threat import Oracle, Search, Threat
     from pcbench.data.dataset import Dataset
     from pcbench.model import Model
 
@@ -26,12 +25,13 @@ BATCH = 32
 
 
 class Own(Component):
-    """The YAML file's other keys are the arguments of the class."""
-
-    model_config = ConfigDict(extra="allow")
     supplied: ClassVar[tuple[str, ...]] = ()  # the arguments that pcbench adds
 
+    arguments: dict[str, Any]  # of the class; kept apart, so that they may have any names
+
     def model_post_init(self, context: Any) -> None:
+        if taken := [name for name in self.supplied if name in self.arguments]:
+            raise ConfigError(f"pcbench gives {self.target} its {taken[0]}. Remove that setting.")
         try:
             inspect.signature(self.kind).bind(**dict.fromkeys(self.supplied), **self.arguments)
         except TypeError as error:
@@ -39,13 +39,17 @@ class Own(Component):
                 f"The settings of {self.name} do not fit {self.target}: {error}."
             ) from None
 
+    @model_serializer(mode="wrap")
+    def _flat(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Under the keys of the command line. Where the class has taken a key for another value,
+        pcbench's own gets a prefix."""
+        ours: dict[str, Any] = serialise(self)
+        theirs: dict[str, Any] = ours.pop("arguments")
+        return {k if theirs.get(k, v) == v else f"pcbench_{k}": v for k, v in ours.items()} | theirs
+
     @property
     def kind(self) -> Any:
         return resolve_name(self.target)
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return dict(self.model_extra or {})
 
     def modules(self) -> tuple[str, ...]:
         return (*super().modules(), self.target.rpartition(".")[0])
@@ -54,6 +58,7 @@ class Own(Component):
 class OwnModel(ModelSettings, Own):
     supplied: ClassVar = ("variables", "classes")
     default_lr: ClassVar = 0.003
+    _tried: ClassVar[dict[str, set[Trait]]] = {}  # many cells of a grid share a model
 
     def offers(self) -> frozenset[Trait]:
         optional = {"likelihood": Trait.LIKELIHOOD, "marginalises": Trait.MARGINALS}
@@ -64,6 +69,15 @@ class OwnModel(ModelSettings, Own):
         binary = getattr(self.kind, "binary", None)
         kinds = set() if binary is None else {Trait.BINARY if binary else Trait.CONTINUOUS}
         return super().requirements() | kinds
+
+    def lacking(self, data: Dataset) -> set[Trait]:
+        from pcbench.own_trial import try_out
+
+        key = json.dumps([id(self.kind), self.arguments, data.training_checksum])
+        if key not in self._tried:
+            differentiable = try_out(self.target, partial(self.build, None, data), data.train.x)
+            self._tried[key] = set() if differentiable else {Trait.GRADIENTS}
+        return self._tried[key]
 
     def lay_out(self, data: Dataset, seed: int) -> Any:
         return None
@@ -81,47 +95,51 @@ class OwnModel(ModelSettings, Own):
 class OwnClosestAttack(ClassifierAttack, Own):
     def searches(self) -> dict[str, Attack]:
         from pcbench.attacks.norm_bounded import Attack
+        from pcbench.attacks.own import checked
 
-        search = partial(_checked, self.kind(**self.arguments), None)
-        return {self.name: Attack(search, BATCH, minimises=True)}
+        eps = getattr(self, "eps", None)
+        search = partial(checked, self.kind(**self.arguments), eps)
+        return {self.name: Attack(search, BATCH, minimises=eps is None)}
 
 
-class OwnBoundedAttack(ClassifierAttack, Own):
-    supplied: ClassVar = ("eps",)
-
+class OwnBoundedAttack(OwnClosestAttack):
     eps: NonNegativeFloat
 
-    def searches(self) -> dict[str, Attack]:
-        from pcbench.attacks.norm_bounded import Attack
 
-        search = partial(_checked, self.kind(eps=self.eps, **self.arguments), self.eps)
-        return {self.name: Attack(search, BATCH, minimises=False)}
+def settings_for(
+    group: str,
+    kind: type,
+    values: Mapping[str, Any],
+    shared: Container[str],
+    defaulted: Container[str],
+    axes: Mapping[str, Any],
+) -> tuple[type[Own], dict[str, Any]]:
+    """The settings class for a user's class, and its values.
 
+    `shared` are the keys that every option of the group accepts, and `defaulted` those of them that
+    nobody has set. `axes` has the sweep's own values, for the keys that the class takes over.
+    """
+    parameters = inspect.signature(kind).parameters
+    takes_any = any(own.kind is own.VAR_KEYWORD for own in parameters.values())
 
-def settings_for(group: str, kind: type) -> type[Own]:
+    def is_argument(key: str) -> bool:
+        if key in ("_target_", "name"):
+            return key in parameters
+        if key == "eps" and key in parameters:
+            return True
+        return key not in shared or (key not in defaulted and (key in parameters or takes_any))
+
+    arguments = {key: value for key, value in values.items() if is_argument(key)}
+    ours = {key: values[key] for key in ("_target_", "name") if key in values}
+    ours["arguments"] = arguments
     if group == "model" and hasattr(kind, "named_parameters"):
-        return OwnModel
-    if group == "attack":
-        return OwnBoundedAttack if "eps" in inspect.signature(kind).parameters else OwnClosestAttack
-    base = "torch.nn.Module" if group == "model" else f"pcbench's settings of the {group} group"
-    raise ConfigError(f"{kind.__qualname__} must be a subclass of {base}.")
-
-
-def _checked(
-    search: Search, eps: float | None, oracle: Oracle, x: Tensor, y: Tensor, threat: Threat
-) -> Tensor:
-    """The attack can neither alter the clean rows nor leave its budget."""
-    import torch
-
-    from pcbench.attacks.projected import into_ball
-
-    # Seeded by the rows, so that a resumed attack draws what an uninterrupted one would have.
-    torch.manual_seed(zlib.crc32(x.cpu().numpy().tobytes(), threat.seed))
-    found = torch.as_tensor(search(oracle, x.clone(), y.clone(), threat)).to(x)
-    if found.shape != x.shape:
-        raise PcbenchError(f"The attack returned {tuple(found.shape)} for {tuple(x.shape)} rows.")
-    if not found.isfinite().all():
-        raise PcbenchError(
-            "The attack returned NaN or infinity. Where it fails, return the row itself."
-        )
-    return found if eps is None else x + into_ball(found - x, eps, threat.norm)
+        return OwnModel, ours
+    if group != "attack":
+        base = "torch.nn.Module" if group == "model" else f"pcbench's settings of the {group} group"
+        raise ConfigError(f"{kind.__qualname__} must be a subclass of {base}.")
+    foreign_norm = "norm" in arguments and arguments["norm"] not in list(NORMS)
+    ours["norm"] = axes["norm"] if foreign_norm else values.get("norm")
+    ours["samples"] = axes["samples"] if "samples" in arguments else values.get("samples")
+    if "eps" in arguments:
+        return OwnBoundedAttack, ours | {"eps": arguments["eps"]}
+    return OwnClosestAttack, ours

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
 from pcbench.data.dataset import Dataset
 from pcbench.data.files import DataFolders
-from pcbench.data.own.options import Delimiter, Mark, Options, tidy
+from pcbench.data.own.options import Delimiter, Mark, Options, Wild, tidy
 from pcbench.errors import ConfigError
 from pcbench.sweep.components.base import DatasetSettings, Trait
 
@@ -50,8 +50,11 @@ class Table(DatasetSettings):
     test_path: Text | None
     split_seed: int = Field(ge=0, lt=2**32)
     ignore: Names
+    keep: Names
     binary: bool | None
     missing: Names
+    wild: Wild | None
+    keep_repeats: bool
     drop_unlabelled: bool
     drop_classes: Names
     fold_case: bool | None

@@ -19,6 +19,14 @@ class Launcher(Component):
     def prepare(self, folder: Path) -> None:
         """Called before the store is searched for finished work."""
 
+    def check(self, stages: Stages) -> None:
+        """Raise ConfigError if jobs would fail for lack of a device. By default they run here."""
+        trainers = (task.planned.cell.trainer for stage in stages for task in stage)
+        for trainer in {repr(own): own for own in trainers if own.asks_for_a_device()}.values():
+            from pcbench.training.fit import make_trainer
+
+            make_trainer(trainer.arguments())
+
     @abstractmethod
     def run(self, stages: Stages, folder: Path) -> Generator[tuple[Task, Ending]]:
         """Yield each task once, as it ends. A stage starts when the one before it has ended."""

@@ -59,6 +59,9 @@ class Slurm(Launcher):
                 while queue.refresh().active:
                     time.sleep(self.poll_seconds)
 
+    def check(self, stages: Stages) -> None:
+        """A login node knows nothing of the compute nodes' devices."""
+
     def run(self, stages: Stages, folder: Path) -> Generator[tuple[Task, Ending]]:
         queue = _queue(folder)
         with queue.cancelled_on_interrupt():

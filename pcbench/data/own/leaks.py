@@ -1,0 +1,71 @@
+"""Refuse the columns that would give the class away: identifiers, and recodings of the label."""
+
+import math
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln
+
+from pcbench.data.own.options import Options, Rows, override
+from pcbench.errors import DataError
+
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|uid|key)$|^id[\W_]|^index$)|[a-z](Id|ID)$")
+LEAST_ROWS = 10  # fewer may rise by chance
+MANY_VALUES = 20
+MISSING_TIES = 10  # a measurement this dense would repeat a value, but for a chance of exp(−10)
+EXCEPTIONS = 0.02  # of the rows that tell a recoding from a constant
+ODDS = 500  # against any column of the table matching the classes by chance
+
+
+def refuse_leaks(train: Rows, options: Options) -> None:
+    """`train` is in the order of its file."""
+    if train.image_shape:
+        return
+    y = None if train.labels is None else np.unique(train.labels, return_inverse=True)[1]
+    faults = {}
+    for name, column in zip(train.names, train.x.T, strict=True):
+        if name in options.keep:
+            continue
+        known = ~np.isnan(column)
+        if y is not None and _follows_the_class(column[known], y[known], len(train.names)):
+            faults[name] = "is a recoding of the label, since the class decides its value"
+        elif sign := _sign_of_an_identifier(name, column[known]):
+            faults[name] = f"looks like an identifier, since {sign}"
+    if faults:
+        ignore = override("ignore", *options.ignore, *faults, listed=True)
+        keep = override("keep", *options.keep, *faults, listed=True)
+        causes = "; ".join(f"{name!r} {fault}" for name, fault in faults.items())
+        them = "it" if len(faults) == 1 else "them"
+        raise DataError(
+            f"{train.path}: {causes}. A model would learn {them} in place of the features. "
+            f"Set {ignore} to leave {them} out, or {keep} to keep {them}."
+        )
+
+
+def _sign_of_an_identifier(name: str, values: NDArray[np.float64]) -> str | None:
+    if len(values) < LEAST_ROWS or (values != values.round()).any():
+        return None
+    gaps, steps = np.diff(np.unique(values)), np.diff(values)
+    distinct = len(gaps) == len(steps)
+    if (steps > 0).all() or (steps < 0).all():
+        return "its whole numbers run in the order of the rows"
+    # Where whole numbers lie g apart, about one draw in 2g meets an earlier one.
+    if distinct and len(values) / (2 * np.median(gaps)) > MISSING_TIES:
+        return "its whole numbers lie close together and never repeat"
+    if ID_NAME.search(name) and (distinct or len(gaps) >= MANY_VALUES):
+        return "its name says so"
+    return None
+
+
+def _follows_the_class(values: NDArray[np.float64], y: NDArray[np.intp], columns: int) -> bool:
+    """Whether each class has one value, and not all the same one."""
+    levels, level = np.unique(values, return_inverse=True)
+    if not 2 <= len(levels) <= y.max(initial=0) + 1 + EXCEPTIONS * len(y):
+        return False
+    counts = np.zeros((y.max() + 1, len(levels)), int)
+    np.add.at(counts, (y, level), 1)
+    agreeing = np.bincount(counts.argmax(1), counts.max(1))
+    exceptions, telling = len(y) - agreeing.sum(), agreeing.sum() - agreeing.max()
+    log_orders = gammaln(agreeing.sum() + 1) - gammaln(agreeing + 1).sum()
+    return bool(exceptions <= EXCEPTIONS * telling and log_orders > math.log(ODDS * columns))

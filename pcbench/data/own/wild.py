@@ -1,0 +1,126 @@
+"""Find the cells that lie so far from the rest of their column that they would decide a result.
+
+The training rows set each column's limits, and every split is held to them.
+"""
+
+import logging
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcbench.data.own.options import Options, Rows
+from pcbench.errors import DataError
+
+# A value is wild if it lies this many times as far from the median as the farthest of the others.
+# The factor grows with the weight of the column's tail, and is higher where few values show it.
+LEAST_FACTOR, SPARSE_FACTOR, MOST_FACTOR = 5.0, 20.0, 1000.0
+SURPRISE = 10  # a Pareto tail passes its limit with the probability exp(−SURPRISE)
+TAIL_SHARE, LEAST_TAIL = 0.05, 12  # the rows that show a tail's weight
+FEW_VALUES, FEW_ROWS = 5, 0.02  # at most so many distinct values are wild, or that share of rows
+STRAY_ROWS = 0.01  # a table of bits but for this share of its rows is probably one of bits
+
+Parts = dict[str, Rows]
+Cells = dict[str, NDArray[np.bool_]]  # by split, shaped like its x
+
+log = logging.getLogger(__name__)
+
+
+def without_wild_values(parts: Parts, options: Options) -> Parts:
+    if options.wild == "keep":
+        return parts
+    train = parts["train"]
+    columns = [train.x.ravel()] if train.image_shape else train.x.T
+    low, high = np.transpose([limits(column) for column in columns])
+    wild = {split: (rows.x < low) | (rows.x > high) for split, rows in parts.items()}
+    if found := _first(parts, wild):
+        where, column = found
+        if options.wild is None:
+            others = train.x[:, column][~wild["train"][:, column]]
+            raise DataError(
+                f"{where} lies far from the column's other values, which run from "
+                f"{np.nanmin(others):g} to {np.nanmax(others):g} in the training rows. Such cells: "
+                f"{_count(wild):,}. Set dataset.wild=missing to treat them as missing, or "
+                "dataset.wild=keep if they are real."
+            )
+        return _blanked(parts, wild)
+    return parts
+
+
+def as_bits(parts: Parts, options: Options) -> Parts | None:
+    """None unless the training rows are bits. A stray other value never changes that verdict."""
+    if options.binary is False:
+        return None
+    odd = {s: (rows.x != 0) & (rows.x != 1) & ~np.isnan(rows.x) for s, rows in parts.items()}
+    odd_rows = odd["train"].any(1)
+    if not options.binary and odd_rows.sum() > max(1, STRAY_ROWS * len(odd_rows)):
+        return None
+    if not (found := _first(parts, odd)):
+        return parts
+    if options.wild == "missing":
+        return _blanked(parts, odd)
+    where, column = found
+    if options.binary:
+        name = parts["train"].names[column]
+        raise DataError(f"{where}: dataset.binary=true, but {name!r} is not just 0 and 1.")
+    raise DataError(
+        f"{where} is neither 0 nor 1, in a table of bits. Such cells: {_count(odd):,}. Set "
+        "dataset.wild=missing to treat them as missing, or dataset.binary=false to keep them, and "
+        "treat every column as continuous."
+    )
+
+
+def limits(values: NDArray[np.float64]) -> tuple[float, float]:
+    """The range outside which a value is wild beside these, which may hold wild ones."""
+    values = values[~np.isnan(values)]
+    centre = float(np.quantile(values, 0.5, method="nearest"))
+    tail = max(LEAST_TAIL, round(TAIL_SHARE * len(values)))
+    distances = np.sort(np.abs(values[values != centre] - centre))[::-1]
+    if not len(distances):  # a constant column is not scaled, so its unit is 1
+        return centre - SPARSE_FACTOR, centre + SPARSE_FACTOR
+
+    cuts = np.flatnonzero(distances[:-1] > LEAST_FACTOR * distances[1:]) + 1
+    rest = distances
+    for cut in cuts[2 * cuts < len(values)]:
+        few = cut <= FEW_ROWS * len(values) or len(np.unique(distances[:cut])) <= FEW_VALUES
+        if few and distances[cut - 1] > _reach(distances[cut:], tail):
+            rest = distances[cut:]
+    reach = _reach(rest, tail)
+    # The long tail of a positive column excuses no mark such as −999.
+    negative = np.unique(values[(values < 0) & (values > centre - reach)])
+    one_sided = len(negative) <= 1 and len(np.unique(values)) > LEAST_TAIL
+    below = min(reach, _reach_below(values, centre)) if one_sided else reach
+    return centre - below, centre + reach
+
+
+def _reach(distances: NDArray[np.float64], tail: int) -> float:
+    """`distances` are positive and falling. The tail's weight is Hill's estimate."""
+    logs = np.log(distances[: tail + 1])
+    weight = (logs[:-1] - logs[-1]).mean() if len(logs) > 1 else 0.0
+    least = LEAST_FACTOR if len(np.unique(distances)) > LEAST_TAIL else SPARSE_FACTOR
+    return float(distances[0] * max(least, math.exp(min(SURPRISE * weight, math.log(MOST_FACTOR)))))
+
+
+def _reach_below(values: NDArray[np.float64], centre: float) -> float:
+    """Down to the mirror image of the largest value, and at least as far as for a light tail."""
+    return float(max(centre + values.max(), LEAST_FACTOR * (centre - values[values >= 0].min())))
+
+
+def _first(parts: Parts, cells: Cells) -> tuple[str, int] | None:
+    """Where the first of these cells is and what it holds; and its column."""
+    for split, rows in parts.items():
+        if cells[split].any():
+            row, column = map(int, np.unravel_index(cells[split].argmax(), rows.x.shape))
+            place = f"{rows.path}, row {rows.numbers[row]}, column {rows.names[column]!r}"
+            return f"{place}: {rows.x[row, column]:.12g}", column
+    return None
+
+
+def _count(cells: Cells) -> int:
+    return sum(map(np.count_nonzero, cells.values()))
+
+
+def _blanked(parts: Parts, cells: Cells) -> Parts:
+    log.info("%s: wild values that count as missing: %d.", parts["train"].path, _count(cells))
+    return {s: replace(rows, x=np.where(cells[s], np.nan, rows.x)) for s, rows in parts.items()}

@@ -1,0 +1,71 @@
+"""Apply `key=value` to a config. In a grid, a part's setting goes to the options that have it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra.core.override_parser.types import Override
+from hydra.errors import ConfigCompositionException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError
+
+PARTS = ("dataset", "model", "mode", "attack", "optimizer")
+
+# conf/config.yaml wraps in this each value that it gives to all options of a group. That tells
+# them from the values that an option's own file or the command sets.
+DEFAULT = "pcbench.default"
+OmegaConf.register_new_resolver(DEFAULT, lambda value: value, replace=True)
+
+_apply = ConfigLoaderImpl._apply_overrides_to_config
+_load = ConfigLoaderImpl.load_configuration
+
+
+def apply_overrides(overrides: Sequence[Override], config: DictConfig, in_grid: bool) -> list[str]:
+    """Returns the keys that this point of a grid lacks, and another may have."""
+    lacking = []
+    for override in overrides:
+        try:
+            _apply([override], config)
+        except ConfigCompositionException as error:
+            if not isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError):
+                raise
+            key = override.key_or_group
+            if not (in_grid and key.partition(".")[0] in PARTS):
+                from pcbench.sweep.unknown_settings import no_such_setting
+
+                raise no_such_setting(key, [config]) from None
+            lacking.append(key)
+    return lacking
+
+
+def defaulted(node: DictConfig) -> set[str]:
+    """The keys of a group's config that neither its option nor the command has set."""
+    values: Any = OmegaConf.to_container(node)
+    return {key for key, value in values.items() if str(value).startswith(f"${{{DEFAULT}:")}
+
+
+@contextmanager
+def our_overrides() -> Iterator[None]:
+    """Before Hydra hands a grid to its sweeper, it applies each single value to the *default*
+    options, and fails if those lack the key. It has no hook for that."""
+
+    def load(self: Any, config_name: Any, overrides: Any, run_mode: RunMode, **others: Any) -> Any:
+        apply = partial(apply_overrides, in_grid=run_mode == RunMode.MULTIRUN)
+        with _swapped("_apply_overrides_to_config", apply):
+            return _load(self, config_name, overrides, run_mode, **others)
+
+    with _swapped("load_configuration", load):
+        yield
+
+
+@contextmanager
+def _swapped(method: str, ours: object) -> Iterator[None]:
+    hydras = vars(ConfigLoaderImpl)[method]
+    setattr(ConfigLoaderImpl, method, ours)
+    try:
+        yield
+    finally:
+        setattr(ConfigLoaderImpl, method, hydras)
