@@ -13,6 +13,7 @@ import pcbench
 from pcbench.attacks import certificate, hamming
 from pcbench.attacks.min_norm import min_norm
 from pcbench.attacks.norm_bounded import Attack, run_verified
+from pcbench.attacks.pgd import pgd
 from pcbench.attacks.projected import ProjectedDescent, lead, likelihood
 from pcbench.attacks.threat import Anchors, Threat
 from pcbench.baselines.cnn import ReferenceCnn
@@ -101,6 +102,8 @@ def test_steps_on_classifiers_read_nothing_back(make):
         threat = Threat(2, x[:2], Anchors(model, rows))
         attack = Attack(partial(min_norm, steps=3), 8, minimises=True)
         assert run_verified(attack, model, x, y, threat).distance.shape == (8,)
+        runs = partial(pgd, eps=1, steps=5, rivals=9, from_boundary=False)
+        assert run_verified(Attack(runs, 8, False), model, x, y, threat).distance.shape == (8,)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import balanced_accuracy_score
 
 import pcbench
 from pcbench.data import sources
@@ -62,18 +63,14 @@ def test_settings_invalidate_exactly_what_depends_on_them(tmp_path):
         assert reused(run_cell(tmp_path, f"{cell} {change}")) == (False, False), change
 
 
-def test_the_test_split_changes_the_key_but_not_the_weights(tmp_path, monkeypatch):
-    def weights(record):
-        return pcbench.load(tmp_path / record.model_path).state_dict()
-
+def test_another_test_split_is_scored_anew_by_the_stored_model(tmp_path, monkeypatch):
     first = run_cell(tmp_path, "dataset=wdbc")
     data = sources.load_wdbc(0)
     altered = replace(data, test=Split(-data.test.x, data.test.y))
     monkeypatch.setattr(sources, "load_wdbc", lambda seed: altered)
     second = run_cell(tmp_path, "dataset=wdbc")
-    assert reused(second) == (False, False)
+    assert reused(second) == (True, False)
     assert second.metrics["clean/ll"] != first.metrics["clean/ll"]
-    torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=0)
 
 
 def test_edited_code_invalidates_what_it_computes(tmp_path):
@@ -154,3 +151,21 @@ def test_a_stored_model_takes_raw_rows_and_names_its_classes(tmp_path):
     model, raw = pcbench.load(tmp_path / record.model_path), load_breast_cancer()
     predicted = model(model.preprocessing.transform(raw.data)).argmax(1).numpy()
     assert (np.array(model.class_names)[predicted] == raw.target_names[raw.target]).mean() > 0.9
+
+
+def test_majority_and_balanced_accuracy_are_scikit_learns(tmp_path):
+    record, data = run_cell(tmp_path, "dataset=wdbc"), sources.load_wdbc(0)
+    predicted = pcbench.load(tmp_path / record.model_path)(data.test.x).argmax(1)
+    majority = DummyClassifier().fit(data.train.x, data.train.y).score(data.test.x, data.test.y)
+    expected = [majority, balanced_accuracy_score(data.test.y, predicted)]
+    names = ("clean/majority", "clean/balanced_accuracy")
+    assert [record.metrics[name] for name in names] == pytest.approx(expected)
+    assert record.beats_majority()
+
+
+def test_a_classifier_that_learns_nothing_says_so(tmp_path):
+    random = np.random.default_rng(0)
+    np.savez(tmp_path / "rare.npz", x=random.normal(size=(600, 3)), y=np.arange(600) % 30 == 0)
+    record = run_cell(tmp_path, f"dataset=table dataset.path={tmp_path}/rare.npz")
+    assert record.metrics["clean/balanced_accuracy"] == 0.5
+    assert "no better than the majority" in record.warnings[-1]

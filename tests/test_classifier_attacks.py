@@ -12,10 +12,14 @@ from torch.testing import assert_close
 from pcbench.attacks.art import fgm
 from pcbench.attacks.min_norm import min_norm
 from pcbench.attacks.norm_bounded import Attack, rows_to_attack, run_verified, stratified_sample
+from pcbench.attacks.pgd import pgd
 from pcbench.attacks.threat import Anchors, Threat
 from pcbench.baselines.mlp import Mlp
+from pcbench.circuits.rat import RatSpn
+from pcbench.circuits.region_graph import random_leaf_scopes
 from pcbench.data.dataset import Dataset, Split
 from pcbench.data.preprocessing import Preprocessing
+from pcbench.model import Model
 from pcbench.sweep.bench import Bench
 from pcbench.sweep.measure import clean_metrics
 from pcbench.weak_attacks import black_box_warning
@@ -136,6 +140,76 @@ def test_the_scale_of_the_logits_changes_nothing(attack, norm):
     model.register_forward_hook(lambda model, x, logits: 1000 * logits)
     assert plain.isfinite().sum() > 5
     assert_close(verified(attack, model, x, norm).distance, plain, rtol=1e-3, atol=0)
+
+
+class Switches(Model):
+    """Class 1 wins once enough variables have passed their thresholds. Each one's pull is faint
+    until then, so there is a local optimum for every set of them."""
+
+    def __init__(self, variables):
+        super().__init__(variables, 2)
+        self.thresholds = torch.nn.Parameter(1 + torch.rand(variables), requires_grad=False)
+        self.gains = 0.5 + torch.rand(variables)
+
+    def structure(self):
+        return {}
+
+    def forward(self, x):
+        passed = (4 * (self.as_rows(x) - self.thresholds)).sigmoid()
+        return torch.stack([torch.full((len(x),), 3.3), passed @ self.gains], 1)
+
+
+def test_min_norm_finds_the_best_of_many_local_optima():
+    model, x = Switches(40).eval(), 0.3 * torch.randn(20, 40)
+    # A knapsack: for each total gain, in steps of 0.001, the least squared distance.
+    steps = torch.linspace(0, 3, 151)
+    truth = []
+    for row in x:
+        gains = (4 * (row + steps[:, None] - model.thresholds)).sigmoid() * model.gains
+        needed = round(1000 * (3.3 - float(gains[0].sum())))
+        least = torch.where(torch.arange(needed + 1) == 0, 0, torch.inf)
+        for gain in (1000 * (gains - gains[0])).long().T:
+            before = (torch.arange(needed + 1) - gain[:, None]).clamp_min(0)
+            least = (least[before] + steps[:, None] ** 2).amin(0)
+        truth.append(least[-1].sqrt())
+    bounds = torch.tensor([[-4.0], [4.0]]).expand(2, 40)
+    ratios = verified(MIN_NORM, model, x, bounds=bounds).distance / torch.stack(truth)
+    assert 0.98 < ratios.min() <= ratios.max() < 1.02
+
+
+@pytest.mark.parametrize("norm", [2, math.inf])
+def test_pgd_fools_every_row_that_min_norm_does_where_one_run_does_not(norm):
+    """Narrow classes lie so far apart in likelihood that the margin is flat around most rows."""
+    y = torch.arange(600) % 5
+    rows = torch.randn(5, 8)[y] + 0.2 * torch.randn(600, 8)
+    model, x = RatSpn(8, random_leaf_scopes(8, 2, 5, 0), 2, 3, 3, 5, 0.01), rows[:64]
+    model.eval().requires_grad_(False).initialise(rows, y)
+    closest = verified(MIN_NORM, model, x, norm).distance
+    eps = float(closest.quantile(0.7))
+
+    def fooled(**settings):
+        search = partial(pgd, eps=eps, steps=40, **settings)
+        result = verified(Attack(search, 64, minimises=False), model, x, norm)
+        assert torch.linalg.vector_norm(result.x_adv - x, norm, dim=1).max() <= eps * 1.0001
+        return result.distance.isfinite()
+
+    within_reach = closest < eps
+    assert fooled(rivals=9, from_boundary=True)[within_reach].all()
+    assert fooled(rivals=1, from_boundary=False).sum() < 0.9 * within_reach.sum()
+
+
+@pytest.mark.parametrize("norm", ["l2", "linf"])
+def test_hsj_stops_at_its_cap_with_the_closest_point_so_far(norm):
+    x = torch.tensor([[1, -1], [-2, 0.5], [0.3, 1]])
+    results = {
+        cap: attack(linear(), x, x @ NORMAL > 0, f"attack=hsj norm={norm} attack.max_queries={cap}")
+        for cap in (20, 1000, 30000)
+    }
+    for cap, (_, outcome) in results.items():
+        assert outcome.samples["success"].all()
+        assert cap / 2 < outcome.samples["queries"].min() <= outcome.samples["queries"].max() <= cap
+    few, some, many = (metrics["distance/mean"] for metrics, _ in results.values())
+    assert few > 1.02 * some > some > 0.999 * many
 
 
 def test_bounds_come_from_the_caller_and_may_pin_a_feature():

@@ -9,6 +9,7 @@ from omegaconf import OmegaConf
 
 from pcbench.cli import CONFIG_FOLDER
 from pcbench.errors import PcbenchError
+from pcbench.manifest import Manifest
 from pcbench.sweep import driver
 from pcbench.sweep.compose import Composer
 from pcbench.sweep.job import Done, Evaluation, Postponed, Training
@@ -52,6 +53,35 @@ def test_a_dry_run_prints_the_plan_and_a_finished_sweep_loads_no_torch(tmp_path)
     again = run(tmp_path, f"{GRID} mode=generative", python_options=["-X", "importtime"])
     assert "4 finished and 0 to run" in again.stdout
     assert " torch\n" not in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("grid", "key", "expected"),
+    [
+        ("-m dataset=wdbc attack=fgm,pgd,hsj attack.steps=7", "attack.steps", [None, 7, 7]),
+        ("-m model=clt,cnet model.smoothing=0.5", "model.smoothing", [0.5, 0.5]),
+        ("-m model=hclt,rat model.repetitions=1,2", "model.repetitions", [None, 1, 2]),
+        ("experiment=demo mode=baseline attack=pgd attack.steps=7", "attack.steps", [7, 7]),
+        (
+            "-m optimizer=online_em,full_em optimizer.pseudocount=0.1",
+            "optimizer.pseudocount",
+            [0.1, 0.1],
+        ),
+        (
+            "-m model=class_selective model/member=rat,hclt model.member.states=2",
+            "model.member.states",
+            [None, 2],
+        ),
+    ],
+)
+def test_a_setting_applies_to_the_swept_options_that_have_it(tmp_path, grid, key, expected):
+    (tmp_path / "plan.py").write_text(
+        "from pcbench import cli\nfrom pcbench.sweep.driver import Driver\n"
+        "Driver.run = lambda self, survey: None\ncli.main()"
+    )
+    done = run(tmp_path, f"{grid} hydra.sweep.dir=out", tmp_path / "plan.py")
+    assert done.returncode == 0, done.stderr
+    assert [cell.get(key) for cell in Manifest.read(tmp_path / "out").cells.values()] == expected
 
 
 def test_models_come_before_attacks_and_attacks_before_transfers(tmp_path):

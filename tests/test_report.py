@@ -182,3 +182,86 @@ def test_a_line_stays_with_one_model_when_the_budgets_are_crossed(tmp_path):
     *_, chart = charts(only_panel(tmp_path))
     lines = {own.setting: [value.mean for value in own.values] for own in chart.series}
     assert lines == {"mode.h=1": [-11, -12], "mode.h=2": [-21, -22]}
+
+
+def attacked(root, arguments, distances, accuracy=0.8):
+    """A cell with these distances, by test row."""
+    found = np.array(list(distances.values()))
+    metrics = {"clean/accuracy": accuracy, "clean/majority": 0.5, "attack/samples": len(found)}
+    metrics |= {"attack/success_rate": np.isfinite(found).mean(), "distance/accuracy_at_0.2": 0.1}
+    metrics |= {"attacked/accuracy": accuracy * np.isinf(found).mean()}
+    metrics |= {"distance/mean": found.min(), "distance/median": np.median(found)}
+    cell, about = f"dataset=digits {arguments}", {"test_rows": 100, "image_shape": [8, 8]}
+    folder = write(root, cell, metrics, provenance=about, samples_path="s.npz")
+    x = np.random.default_rng(0).random((len(found), 64))
+    np.savez(folder / "s.npz", x=x, x_adv=x, indices=list(distances), distance=found)
+    return folder
+
+
+def summary_of(root, metric):
+    table = pcbench.results(root, summary=True).query("metric == @metric")
+    return {(row.attack, row.mode, row.setting): row.mean for row in table.itertuples()}
+
+
+def test_modes_are_compared_by_each_rows_best_attack(tmp_path, capsys):
+    no = math.inf
+    cells = {
+        "mode=generative attack=fgm": {1: 0.30000004, 2: no, 3: no, 4: no, 5: no},
+        "mode=generative attack=min_norm": {1: 0.5, 2: 0.1, 3: 0.31, 4: 2.0},
+        "mode=generative attack=hsj": {0: 0.1, 1: 0.4, 2: 0.2, 3: 0.25, 4: no},
+        "mode=hybrid attack=fgm": {1: 0.3, 2: 0.3, 3: no, 4: no},
+        "mode=hybrid attack=min_norm": {1: 0.1, 2: 0.1, 3: 1.0, 4: 1.0},
+        "mode=hybrid attack=hsj": {1: 0.1, 2: 0.1, 3: 1.0, 4: 1.0},
+        "mode=hybrid attack=fgm norm=linf": {1: 0.3, 2: 0.3, 3: 0.3, 4: 0.3},
+    }
+    for arguments, distances in cells.items():
+        attacked(tmp_path, arguments, distances)
+    accuracy, setting = summary_of(tmp_path, "attacked/accuracy"), "norm=l2 eps=0.3"
+    assert accuracy["fgm", "generative", setting] > accuracy["fgm", "hybrid", setting]
+    best = {key[1:]: own for key, own in accuracy.items() if key[0] == "best of fgm, hsj, min_norm"}
+    assert best == pytest.approx({("generative", setting): 0.2, ("hybrid", setting): 0.4})
+    closest = "closest of hsj, min_norm", "generative", "norm=l2"
+    assert summary_of(tmp_path, "distance/median")[closest] == pytest.approx(0.325)
+    assert summary_of(tmp_path, "distance/accuracy_at_0.2")[closest] == pytest.approx(0.6)
+
+    main([str(tmp_path)])
+    for shown in (capsys.readouterr().out, Page(tmp_path).text):
+        assert shown.index("best of fgm") < shown.index("fgm attack")
+        assert "fgm is a single gradient step" in shown
+        assert "This is one attack alone" in shown
+        assert "7 done" in shown
+
+
+def test_attacks_on_bits_are_joined_by_their_least_likely_points(tmp_path):
+    for arguments, found in (("h=2", [-9, -1]), ("h=2 attack=random", [-3, -5]), ("", [-99, -99])):
+        folder = write(tmp_path, arguments, samples_path="s.npz")
+        np.savez(folder / "s.npz", indices=[0, 1], found=found, clean=[0, 0])
+    joined = {k: v for k, v in summary_of(tmp_path, "attacked/ll").items() if "best" in k[0]}
+    assert joined == {("best of greedy, random", "generative", "h=2"): -7}
+
+
+def test_a_classifier_that_is_no_better_than_the_majority_is_not_ranked(tmp_path, capsys):
+    for attack in ("pgd", "min_norm"):
+        attacked(tmp_path, f"attack={attack}", {1: 0.1, 2: math.inf})
+        for seed, accuracy in enumerate([0.9, 0.53]):  # the second is within one standard error
+            attacked(tmp_path, f"mode=hybrid attack={attack} seed={seed}", {1: 77.0}, accuracy)
+    for metric in ("attacked/accuracy", "distance/median", "attack/success_rate"):
+        assert {mode for _, mode, _ in summary_of(tmp_path, metric)} == {"generative"}
+    table = pcbench.results(tmp_path)
+    assert table.beats_majority.tolist() == (table["clean/accuracy"] > 0.6).tolist()
+    main([str(tmp_path)])
+    for shown in (capsys.readouterr().out, Page(tmp_path).text):
+        assert "no better than the majority in 1 of 2 seeds" in shown
+        assert "77.0" not in shown
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-30], lambda b: b[:200] + bytes(900) + b[1100:]]
+)
+@pytest.mark.parametrize("attacks", [["pgd"], ["min_norm", "hsj", "pgd"]])
+def test_a_damaged_samples_file_costs_a_warning_and_no_more(tmp_path, capsys, attacks, damage):
+    paths = [attacked(tmp_path, f"attack={name}", {1: 0.1}) / "s.npz" for name in attacks]
+    paths[0].write_bytes(damage(paths[0].read_bytes()))
+    main([str(tmp_path)])
+    assert "s.npz is damaged" in Page(tmp_path).text
+    assert f"{len(attacks)} done" in capsys.readouterr().out

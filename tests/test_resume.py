@@ -59,7 +59,7 @@ def history(folder):
 def test_training_resumes_from_its_last_epoch(tmp_path, monkeypatch, cell, sizes):
     sizes = f"{sizes} {STALLING}"
     run_cell(tmp_path / "plain", cell, sizes)
-    epochs = counting(monkeypatch, Mode, "on_validation_start", stop_at=4)
+    epochs = counting(monkeypatch, Mode, "on_train_epoch_end", stop_at=4)
     with pytest.raises(KeyboardInterrupt):
         run_cell(tmp_path / "cut", cell, sizes)
     run_cell(tmp_path / "cut", cell, sizes)

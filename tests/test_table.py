@@ -217,7 +217,7 @@ def test_a_stray_quote_swallows_no_rows(frame):
 
 
 def test_points_that_may_group_digits_are_not_guessed(frame):
-    whole = frame.assign(size=np.arange(ROWS) * 50 + 1, weight=np.arange(ROWS) % 7)
+    whole = frame.assign(size=np.arange(ROWS) % 30 * 50 + 1, weight=np.arange(ROWS) % 7)
     path = saved(
         csv(whole.assign(size=[f"{v:,}".replace(",", ".") for v in whole["size"]]), sep=";")
     )

@@ -191,3 +191,16 @@ def test_wilsons_interval(right):
 def test_warnings_that_differ_in_numbers_become_one():
     warnings = ["After 3 of 9 epochs.", "Other.", "After 12 of 9 epochs."]
     assert condensed(warnings) == ["In 2 cells: After 3–12 of 9 epochs.", "In 1 cell: Other."]
+
+
+def test_a_model_that_learnt_nothing_or_lost_its_samples_enters_no_comparison(tmp_path):
+    scores = {"clean/majority": 0.6, "attack/success_rate": 1.0}
+    cells = [
+        ({"dataset": name, "mode": mode}, scores | {"clean/accuracy": accuracy}, {0: far, 1: far})
+        for name, generative in (("wdbc", 0.9), ("robot", 0.6), ("jungle", 0.9))
+        for mode, accuracy, far in (("generative", generative, 2), ("discriminative", 0.9, 1))
+    ]
+    study_of(tmp_path, "thesis-table-5.1", cells)
+    (tmp_path / "4/s.npz").write_bytes(b"PK")
+    (row,) = rows_of(distance_tables.tests_over_tables(Study.read(tmp_path)))
+    assert (row["pairs"], row["difference"]) == (1, 1)

@@ -10,6 +10,7 @@ are taken under fading noise and see past those optima.
 """
 
 import math
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import torch
@@ -22,20 +23,21 @@ RIVALS = 9  # tracks that start from x
 ANCHORS = 18  # training rows to which the way is searched for a boundary
 # A stage says how many tracks or runs a row keeps, and for which share of `steps`. In ℓ∞ a track is
 # slower to show its promise.
-OPENING = {2: ((27, 0.12), (12, 0.12)), math.inf: ((24, 0.28), (8, 0.3))}
-DESCENT = ((12, 0.24), (6, 0.26))
-SETTLING = ((6, 0.16),)
+OPENING = {2: ((27, 0.2), (12, 0.2)), math.inf: ((24, 0.28), (8, 0.3))}
+DESCENT = ((18, 0.3), (9, 0.2))
+SETTLING = ((9, 0.08), (4, 0.16))
 CLOSING = ((2, 0.5),)
-# A row gets rounds of descent and settling until one ends within this factor of its best point.
-AGREEMENT = 1.005
+# A row gets rounds of descent and settling until so many in a row end this near its best point.
+CONFIRMATIONS, AGREEMENT = 2, 1.005
 STEPS_A_ROUND = 6  # `steps` over this is the most rounds
-LEADERS = 8  # tracks whose rivals the descents aim at
+LEADERS = 8  # tracks that are kept; the descents aim at their rivals, and at every close one
 # These shrink from the first value to the last, as shares of the distance found so far.
 REACH = (0.5, 0.05)  # the longest step
 OVERSHOOT = (0.03, 0.0005)  # how far beyond the boundary a step aims
-DESCENT_LENGTH = (1.0, 0.25)
-DESCENT_RADIUS = (1.2, 1.0)
-NOISE = {2: 6.0, math.inf: 0.75}  # its length at a descent's first step; it fades to zero
+DESCENT_LENGTH = {2: (3.0, 0.5), math.inf: (1.0, 0.25)}
+DESCENT_RADIUS = {2: (2.0, 0.9), math.inf: (1.2, 1.0)}
+# Its length at a descent's first step, in one round after another. It fades to zero.
+NOISE = {2: (9.0, 5.0, 7.0), math.inf: (0.5, 1.0)}
 
 Stages = tuple[tuple[int, float], ...]
 
@@ -94,16 +96,16 @@ def min_norm(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, steps: int
     noise = torch.Generator().manual_seed(threat.seed)
     tracks = _follow(_starts(best), best, _counts(OPENING[threat.norm], steps), 0, 0.5)
     tracks = _most_promising(tracks, LEADERS)
-    confirmed = torch.zeros_like(y, dtype=torch.bool)
-    for _ in range(steps // STEPS_A_ROUND):
-        rows = (~confirmed).nonzero()[:, 0]
+    confirmed = torch.zeros_like(y)
+    for size in islice(cycle(NOISE[threat.norm]), steps // STEPS_A_ROUND):
+        rows = (confirmed < CONFIRMATIONS).nonzero()[:, 0]
         if not len(rows):
             break
         part, old = best.of_rows(rows), _Tracks(*(values[rows] for values in tracks))
-        restarted = _restarts(old, part, _counts(DESCENT, steps), noise)
+        restarted = _restarts(old, part, _counts(DESCENT, steps), size, noise)
         new = _follow(restarted, part, _counts(SETTLING, steps), 0.6, 0.9)
         gain = old.promise[:, 0] / new.promise.amin(1)
-        confirmed[rows] = (gain * AGREEMENT > 1) & (gain < AGREEMENT)
+        confirmed[rows] = (confirmed[rows] + (gain * AGREEMENT > 1)) * (gain < AGREEMENT)
         best.point[rows], best.distance[rows] = part.point, part.distance
         joined = _Tracks(*(torch.cat(both, 1) for both in zip(old, new, strict=True)))
         for values, kept in zip(tracks, _most_promising(joined, old.rival.shape[1]), strict=True):
@@ -138,17 +140,21 @@ def _follow(tracks: _Tracks, best: _Best, counts: list[int], first: float, last:
     return peaks
 
 
-def _restarts(tracks: _Tracks, best: _Best, counts: list[int], noise: torch.Generator) -> _Tracks:
+def _restarts(
+    tracks: _Tracks, best: _Best, counts: list[int], size: float, noise: torch.Generator
+) -> _Tracks:
     """All rows get the same noise, so that a row's result does not depend on its batch."""
     x, threat = best.x, best.threat
-    rival = tracks.rival[:, torch.arange(counts[0]) % tracks.rival.shape[1]]
-    size = NOISE[threat.norm] / (math.sqrt(x.shape[2]) if threat.norm == 2 else 1)
+    close = closest_rivals(best.unrecorded(x)[:, 0], best.y, RIVALS)
+    rival = torch.cat([close, tracks.rival[:, torch.arange(counts[0]) % tracks.rival.shape[1]]], 1)
+    rival = rival[:, : counts[0]]
+    size /= math.sqrt(x.shape[2]) if threat.norm == 2 else 1
     schedule = []
     for step, count in enumerate(counts):
         progress = step / (len(counts) - 1)
         drawn = torch.randn(count, x.shape[2], generator=noise).to(x) * size * (1 - progress)
-        lengths = shrunk(DESCENT_LENGTH, progress), shrunk(DESCENT_RADIUS, progress)
-        schedule.append(Step(count, *lengths, drawn))
+        length = shrunk(DESCENT_LENGTH[threat.norm], progress)
+        schedule.append(Step(count, length, shrunk(DESCENT_RADIUS[threat.norm], progress), drawn))
     shift = torch.zeros_like(x).expand(-1, counts[0], -1)
     return _new_tracks(
         *descend(best.unrecorded, x, best.y, rival, shift, best.scale(), threat, schedule), best

@@ -33,8 +33,7 @@ def pgd(
         return x
     rival = closest_rivals(oracle(x), y[:, None], rivals)
     found, lead = _runs(oracle, x, y, rival, torch.zeros_like(x), threat, eps, steps)
-    standing = (lead >= 0).nonzero()[:, 0]
-    if from_boundary and len(standing):
+    if from_boundary and len(standing := (lead >= 0).nonzero()[:, 0]):
         x, y = x[standing], y[standing]
         closest = min_norm(oracle, x, y, threat)
         rival = closest_rivals(oracle(closest), y[:, None], 1)

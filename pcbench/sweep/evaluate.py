@@ -15,6 +15,7 @@ from pcbench.sweep.components.base import Outcome, TransferableAttack
 from pcbench.sweep.identity import MODEL_FILE, OUTCOME_FILE, SAMPLES_FILE, result_identity
 from pcbench.sweep.measure import clean_metrics
 from pcbench.sweep.store import Entry, Store
+from pcbench.threads import threads_for
 from pcbench.training.fit import make_trainer
 
 
@@ -38,11 +39,12 @@ def evaluate(
 
     unattacked = result_identity(cell, data.checksum, trained, None)
     unattacked |= {"attack": None, "seed": None}
-    outcome = Outcome(store.obtain("scores", unattacked, score).read_json(OUTCOME_FILE))
-    outcome |= cell.attack.run(model, data, Bench(cell.seed, folders, progress))
-    if isinstance(cell.attack, TransferableAttack) and cell.attack.transfers:
-        samples = _samples(source) if source else outcome.samples
-        outcome |= cell.attack.transfer(model, data, cell.seed, samples)
+    with threads_for(model.count_parameters()):
+        outcome = Outcome(store.obtain("scores", unattacked, score).read_json(OUTCOME_FILE))
+        outcome |= cell.attack.run(model, data, Bench(cell.seed, folders, progress))
+        if isinstance(cell.attack, TransferableAttack) and cell.attack.transfers:
+            samples = _samples(source) if source else outcome.samples
+            outcome |= cell.attack.transfer(model, data, cell.seed, samples)
     if outcome.samples:
         np.savez_compressed(folder / SAMPLES_FILE, allow_pickle=False, **outcome.samples)
     content = {"metrics": outcome.metrics, "warnings": outcome.warnings, "device": device.type}

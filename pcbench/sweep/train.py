@@ -16,6 +16,7 @@ from pcbench.model_file import load_model, save_model
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.identity import MODEL_FILE, TRAINING_FILE, model_identity
 from pcbench.sweep.store import Store
+from pcbench.threads import threads_for
 from pcbench.training.fit import Epoch, fit
 from pcbench.training.modes import Schedule
 
@@ -41,7 +42,8 @@ def train(
     mode, limits = cell.mode.build(model, schedule), cell.trainer.arguments()
     mode.confine(data)
     checkpoint = progress / CHECKPOINT_FILE
-    training = fit(mode, data.train, data.valid, cell.seed, limits, on_epoch, checkpoint)
+    with threads_for(model.count_parameters()):
+        training = fit(mode, data.train, data.valid, cell.seed, limits, on_epoch, checkpoint)
     save_model(model, folder / MODEL_FILE)
     _check_stored(model, folder / MODEL_FILE, data.valid.x[:8])
     (folder / TRAINING_FILE).write_text(json.dumps(asdict(training), indent=2))

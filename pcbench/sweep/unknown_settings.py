@@ -10,7 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 from pcbench.errors import ConfigError
 from pcbench.sweep.overrides import PARTS, defaulted
 
-NO_SETTINGS = ("_target_", "name", "sizes", "sha256")
+NO_SETTINGS = ("_target_", "name", "sizes", "sha256", "hydra", "scale")
 
 
 def no_such_setting(key: str, configs: Sequence[DictConfig]) -> ConfigError:
@@ -18,7 +18,7 @@ def no_such_setting(key: str, configs: Sequence[DictConfig]) -> ConfigError:
     group, _, rest = key.partition(".")
     if group not in PARTS or not rest:
         known = _keys(OmegaConf.to_container(configs[0]), "")
-        hint = suggestion(key, ["experiment", *known])
+        hint = suggestion(key, ["experiment", "scale", *known])
         return ConfigError(f"There is no setting {key}.{hint} --help lists them.")
     nodes = {str(config[group].get("name")): config[group] for config in configs}
     settings = sorted({own for node in nodes.values() for own in _settings(node)})
@@ -50,7 +50,7 @@ def _settings(node: DictConfig) -> Iterator[str]:
 
 def _keys(node: Any, prefix: str) -> Iterator[str]:
     for key, value in node.items():
-        if key not in (*NO_SETTINGS, "hydra"):
+        if key not in NO_SETTINGS:
             yield f"{prefix}{key}"
             if isinstance(value, dict):
                 yield from _keys(value, f"{prefix}{key}.")

@@ -21,7 +21,7 @@ from pcbench.data.dataset import Split
 from pcbench.errors import ConfigError
 from pcbench.training.batches import Batches
 from pcbench.training.checkpoint import Resumption
-from pcbench.training.modes import MONITOR, Mode
+from pcbench.training.modes import MONITOR, Generative, Mode
 
 VALIDATION_BATCH = 1024
 
@@ -100,7 +100,7 @@ def fit(
         loader.device = trainer.strategy.root_device
     try:
         with mode.model.vetted(batches.x, validation.x):
-            if best.weights is None:
+            if isinstance(mode, Generative) and best.weights is None:
                 _try_naive_bayes(trainer, mode, batches, validation)
             trainer.fit(mode.train(), batches, validation)
     except MisconfigurationException as error:
@@ -122,7 +122,10 @@ def fit(
 
 
 def _try_naive_bayes(trainer: Trainer, mode: Mode, train: Batches, validation: Batches) -> None:
-    """Make it the first of the candidates. On few rows of many columns, no epoch may beat it."""
+    """Make it the first of the candidates. On few rows of many columns, no epoch may beat it.
+
+    A discriminative mode that ended on it would pass a generative fit off as its own.
+    """
     start = _weights(mode)
     if mode.model.become_naive_bayes(train.x, train.y):
         trainer.validate(mode, validation, verbose=False)

@@ -75,7 +75,7 @@ def limits(values: NDArray[np.float64]) -> tuple[float, float]:
     """The range outside which a value is wild beside these, which may hold wild ones."""
     values = values[~np.isnan(values)]
     centre = float(np.quantile(values, 0.5, method="nearest"))
-    tail = max(LEAST_TAIL, round(TAIL_SHARE * len(values)))
+    tail = max(min(LEAST_TAIL, len(values) // 4), round(TAIL_SHARE * len(values)))
     distances = np.sort(np.abs(values[values != centre] - centre))[::-1]
     if not len(distances):  # a constant column is not scaled, so its unit is 1
         return centre - SPARSE_FACTOR, centre + SPARSE_FACTOR

@@ -110,7 +110,8 @@ class Slurm(Launcher):
             "array_parallelism": self.array_parallelism,
             "stderr_to_stdout": True,
             "wckey": None,
-            "setup": [threads, *self.setup],
+            # The CPUs are the job's own, so its threads may spin.
+            "setup": [threads, "unset OMP_WAIT_POLICY", *self.setup],
             "additional_parameters": {"requeue": True},
         }
 
