@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pcbench.model import Model, Rows
 
 __all__ = ["PcbenchError", "closest_adversarial", "load", "results", "worst_case"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def load(path: str | os.PathLike[str], config_dir: str | os.PathLike[str] | None = None) -> Model:
