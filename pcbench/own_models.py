@@ -39,7 +39,7 @@ class OwnClassifier(Model):
             return torch.cat(list(map(self.logits, rows.split(self.chunk))))
 
     def logits(self, x: Tensor) -> Tensor:
-        logits = self.module(x)
+        logits = self.module(x.clone())  # it may work in place, and x may be the dataset itself
         if not isinstance(logits, Tensor) or not logits.is_floating_point():
             found = getattr(logits, "dtype", f"a {type(logits).__name__}")
         elif logits.shape != (len(x), self.classes):

@@ -45,10 +45,12 @@ class Record:
 
     def beats_majority(self) -> bool | None:
         """Whether its accuracy is over one standard error above that of always naming the commonest
-        training class. None if the record does not say."""
+        class, of the training rows or of the test rows. None if the record does not say."""
         if "clean/majority" not in self.metrics:
             return None
-        majority, rows = self.metrics["clean/majority"], self.provenance.get("test_rows", math.inf)
+        rows = self.provenance.get("test_rows", math.inf)
+        commonest = max(self.provenance.get("test_class_rows") or [0]) / rows
+        majority = max(self.metrics["clean/majority"], commonest)
         error = math.sqrt(majority * (1 - majority) / rows)
         return self.metrics["clean/accuracy"] > majority + error
 

@@ -52,6 +52,8 @@ def variant(name, forward):
 variant("Softmax", lambda self, x: self.map(x).softmax(1))
 variant("SoftmaxInEval", lambda self, x: self.map(x) if self.training else self.map(x).softmax(1))
 variant("Sigmoid", lambda self, x: self.map(x).sigmoid())
+variant("Clamped", lambda self, x: self.map(x).sigmoid().clamp(1e-6, 1 - 1e-6))
+variant("InPlace", lambda self, x: self.map(x.mul_(10)))
 variant("LogSoftmax", lambda self, x: self.map(x).log_softmax(1))
 variant("Pair", lambda self, x: (self.map(x), x))
 variant("Classes", lambda self, x: self.map(x).argmax(1))
@@ -161,7 +163,8 @@ def test_columns_keep_their_places_beside_gaps(tmp_path):
     [
         ("Softmax", "closing softmax"),
         ("SoftmaxInEval", "closing softmax"),
-        ("Sigmoid", "closing sigmoid"),
+        ("Sigmoid", "or sigmoid"),
+        ("Clamped", "or sigmoid"),
         ("Pair", "returned a tuple. Its forward must return one float tensor of logits"),
         ("Classes", "returned torch.int64"),
         ("Flat", r"returned the shape \(8,\)"),
@@ -174,6 +177,15 @@ def test_a_faulty_output_is_refused_before_training(tmp_path, kind, message):
     with pytest.raises(pcbench.PcbenchError, match=message):
         run_own(tmp_path, f"{option('model', kind)} mode=discriminative")
     assert not (tmp_path / "multirun").exists()
+
+
+def test_a_model_that_works_in_place_leaves_the_data_alone():
+    own = job(f"{option('model', 'InPlace')} mode=discriminative")
+    data = own.cell.dataset.load(None)
+    before = data.train.x.copy()
+    own.cell.check(data)
+    own.cell.model.build(None, data)(data.train.x)
+    np.testing.assert_array_equal(data.train.x, before)
 
 
 def test_pcbench_keeps_the_arguments_that_it_supplies():

@@ -67,6 +67,7 @@ def test_a_dry_run_prints_the_plan_and_a_finished_sweep_loads_no_torch(tmp_path)
             "optimizer.pseudocount",
             [0.1, 0.1],
         ),
+        ("-m model=rat,class_selective model/member=cnet", "model.member.name", [None, "cnet"]),
         (
             "-m model=class_selective model/member=rat,hclt model.member.states=2",
             "model.member.states",

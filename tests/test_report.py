@@ -206,9 +206,9 @@ def summary_of(root, metric):
 def test_modes_are_compared_by_each_rows_best_attack(tmp_path, capsys):
     no = math.inf
     cells = {
-        "mode=generative attack=fgm": {1: 0.30000004, 2: no, 3: no, 4: no, 5: no},
+        "mode=generative attack=fgm": {1: 0.30000004, 2: no, 3: no, 4: no},
         "mode=generative attack=min_norm": {1: 0.5, 2: 0.1, 3: 0.31, 4: 2.0},
-        "mode=generative attack=hsj": {0: 0.1, 1: 0.4, 2: 0.2, 3: 0.25, 4: no},
+        "mode=generative attack=hsj": {1: 0.4, 2: 0.2, 3: 0.25, 4: no},
         "mode=hybrid attack=fgm": {1: 0.3, 2: 0.3, 3: no, 4: no},
         "mode=hybrid attack=min_norm": {1: 0.1, 2: 0.1, 3: 1.0, 4: 1.0},
         "mode=hybrid attack=hsj": {1: 0.1, 2: 0.1, 3: 1.0, 4: 1.0},
@@ -230,6 +230,21 @@ def test_modes_are_compared_by_each_rows_best_attack(tmp_path, capsys):
         assert "fgm is a single gradient step" in shown
         assert "This is one attack alone" in shown
         assert "7 done" in shown
+
+
+@pytest.mark.parametrize(("few", "left"), [({0: 9.0, 1: 9.0}, 0.6), ({0: 9.0, 1: 0.1}, 0.1)])
+def test_an_attack_on_few_rows_counts_with_what_it_gains_on_them(tmp_path, few, left):
+    attacked(tmp_path, "attack=pgd", {row: math.inf if row < 6 else 0.3 for row in range(10)})
+    attacked(tmp_path, "attack=hsj", few)
+    best = "best of hsj, pgd", "generative", "norm=l2 eps=0.3"
+    assert summary_of(tmp_path, "attacked/accuracy")[best] == pytest.approx(0.8 * left)
+
+
+def test_the_commonest_test_class_is_a_bar_too():
+    metrics = {"clean/accuracy": 0.9, "clean/majority": 0.1}
+    for counts, verdict in (([10, 90], False), ([10, 45, 45], True)):
+        about = {"test_rows": 100, "test_class_rows": counts}
+        assert Record("ok", {}, {}, about, metrics=metrics).beats_majority() is verdict
 
 
 def test_attacks_on_bits_are_joined_by_their_least_likely_points(tmp_path):

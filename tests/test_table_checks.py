@@ -81,6 +81,9 @@ WILD_COLUMNS = {
     "a mark among ratings": lambda r: np.r_[99, 99, r.integers(1, 6, ROWS - 2)],
     "a mark among bits": lambda r: np.r_[-999, r.integers(2, size=ROWS - 1)],
     "a mark below a long tail": lambda r: np.r_[-999, r.lognormal(3, 1, ROWS - 1)],
+    "a mark above a long tail": lambda r: np.r_[9999, r.lognormal(2, 1.2, ROWS - 1)],
+    "a frequent mark among ratings": lambda r: np.r_[[99] * 40, r.integers(1, 6, ROWS - 40)],
+    "a code among flags": lambda r: np.r_[9, r.integers(2, size=ROWS - 1)],
     "a slip above a long tail": lambda r: np.r_[1e9, r.lognormal(3, 2, ROWS - 1)],
 }
 
@@ -88,7 +91,7 @@ WILD_COLUMNS = {
 @pytest.mark.parametrize("kind", WILD_COLUMNS)
 def test_wild_values_of_any_kind_are_found(frame, random, kind):
     table = frame.assign(d=WILD_COLUMNS[kind](random))
-    marks = table.d.isin([-999, -9999, 99, 9999, 1e6, 1e9])
+    marks = table.d.isin([-999, -9999, 9, 99, 9999, 1e6, 1e9])
     assert f"Such cells: {marks.sum()}." in refusal(table)[0]
     blanked = load(table.assign(d=table.d.mask(marks)))
     assert load(table, "dataset.wild=missing").checksum == blanked.checksum
@@ -104,11 +107,27 @@ def test_ordinary_skewed_columns_are_not_refused(random, rows):
         "returns": random.standard_t(2, rows),
         "claims": random.negative_binomial(0.2, 0.1, rows),
         "rare": random.random(rows) < 0.004,
-        "dose": random.choice([0, 0.1, 1, 10], rows),
+        "dose": random.choice([0, 1, 10, 1000], rows),
+        "port": random.choice([22, 80, 443, 8080], rows, p=[0.3, 0.4, 0.2, 0.1]),
         "constant": 7,
         "y": random.integers(2, size=rows),
     }
     assert load(pd.DataFrame(columns)).complete
+
+
+def test_keeping_one_column_leaves_the_others_checked(frame):
+    wild = with_cell(with_cell(frame, 3, "a", 1e6), 8, "b", -999)
+    assert "row 10, column 'b'" in refusal(wild, "dataset.keep=[a]")[0]
+
+
+def test_a_far_validation_value_that_is_kept_does_not_choose_the_epoch(tmp_path, frame):
+    frame["b"] = np.sin(3 * frame.a) + frame.b / 20  # so that training beats naive Bayes
+    cell = "dataset=table dataset.path=table.csv dataset.label=y dataset.wild=keep"
+    row, scores = row_in("valid", frame), []
+    for table in (frame, with_cell(frame, row, "c", 500)):
+        table.to_csv("table.csv", index=False)
+        scores.append(run_cell(tmp_path, cell, "model.repetitions=9").metrics["clean/ll"])
+    assert scores[1] == pytest.approx(scores[0], abs=0.15)
 
 
 def test_a_wild_pixel_is_found_among_all_pixels(random):
@@ -141,6 +160,8 @@ def test_bits_with_many_marks_are_bits_once_those_are_missing(bits):
 LEAKS = {
     "rising": lambda f, r: 1000 + r.integers(1, 900, ROWS).cumsum(),
     "falling": lambda f, r: -np.arange(ROWS),
+    "one_twice": lambda f, r: np.r_[np.arange(ROWS - 1), 17],
+    "rotated": lambda f, r: np.roll(r.integers(1, 900, ROWS).cumsum(), 100),
     "shuffled": lambda f, r: r.permutation(ROWS) + 1000 * f.y,
     "patient_id": lambda f, r: r.integers(10**6, size=ROWS // 3).repeat(3),
     "CustomerID": lambda f, r: r.integers(10**9, size=ROWS),
@@ -159,6 +180,12 @@ def test_an_identifier_or_the_label_in_disguise_is_refused_by_name(frame, random
     assert f"{name!r} " in message
     assert load(leaky, drop).checksum == load(frame).checksum
     assert load(leaky, keep).variables == 4
+
+
+def test_a_number_for_several_rows_is_refused_where_the_rows_are_sorted_by_class(frame):
+    visit = np.arange(ROWS) // 3
+    assert "'visit' looks like" in refusal(frame.sort_values("y").assign(visit=visit))[0]
+    assert load(frame.assign(visit=visit)).variables == 4
 
 
 def test_one_message_names_every_leak(frame):
@@ -206,8 +233,10 @@ def test_a_row_with_many_copies_is_never_held_out(frame, seed):
     assert (len(data.valid.x), len(data.test.x)) == (45, 45)
 
 
-def test_rows_of_bits_and_codes_repeat_by_nature(bits, random):
-    for table in (bits, bits.assign(a=random.integers(1, 4, ROWS))):
+def test_rows_of_bits_codes_and_few_counts_repeat_by_nature(bits, random):
+    counts = pd.DataFrame({"visits": random.geometric(0.15, 3000), "flag": np.arange(3000) % 2})
+    counts["y"] = random.random(3000) < counts.visits / 20
+    for table in (bits, bits.assign(a=random.integers(1, 4, ROWS)), counts):
         assert load(table).checksum == load(table, "dataset.keep_repeats=true").checksum
 
 

@@ -7,7 +7,7 @@ valid_path: null # null: 15% of the rows in path
 test_path: null
 split_seed: 0
 ignore: [] # columns to leave out
-keep: [] # columns that are features, though they look like an identifier or like the label
+keep: [] # columns to take as they are, though they seem wild, an identifier or the label again
 binary: null # null: if every feature is 0 or 1 in the training rows
 missing: [NA, N/A, n/a, NaN, nan, "#N/A", "NULL", "null"] # besides empty cells
 wild: null # a value far from the rest of its column: missing or keep; null: ask

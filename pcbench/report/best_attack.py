@@ -4,10 +4,10 @@ An attack may be weaker against one mode than against another, so only this comp
 """
 
 import math
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -20,15 +20,15 @@ from pcbench.report.samples import read_samples
 WITHIN = "distance/accuracy_at_"
 OF_THE_MODEL = ("clean/accuracy", "clean/ll", "clean/balanced_accuracy", "clean/majority")
 
-Arrays = list[dict[str, NDArray[Any]]]
+Values = NDArray[Any]
+Arrays = list[dict[str, Values]]
 
 
 def best_attacks(cells: Sequence[CellReport]) -> tuple[list[CellReport], list[str]]:
     """The joined cells, and why any are left out."""
     by_model: dict[str, dict[str, CellReport]] = defaultdict(dict)
     for cell in cells:
-        metrics = cell.record.metrics if cell.record else {}
-        if ("attack/success_rate" in metrics or "attacked/ll" in metrics) and cell.samples_path:
+        if _seeks_the_worst_point(_metrics(cell), cell.settings) and cell.samples_path:
             attack = {key: own for key, own in cell.settings.items() if key.startswith("attack")}
             by_model[_model_and_threat(cell)].setdefault(repr(attack), cell)  # sweeps share cells
     joined, notes = [], []
@@ -39,6 +39,12 @@ def best_attacks(cells: Sequence[CellReport]) -> tuple[list[CellReport], list[st
             except StoredFileError as error:
                 notes.append(str(error))
     return joined, notes
+
+
+def _seeks_the_worst_point(metrics: dict[str, float], settings: dict[str, Any]) -> bool:
+    """For the class or the likelihood. `evidence` and `completion` are scored on other tasks."""
+    other_task = "attack.query" in settings or "clean/pixel_error_top" in metrics
+    return "attack/success_rate" in metrics or ("attacked/ll" in metrics and not other_task)
 
 
 def _model_and_threat(cell: CellReport) -> str:
@@ -59,64 +65,104 @@ def _at_each_budget(cells: list[CellReport]) -> Iterator[tuple[float | None, lis
 
 
 def _join(members: list[CellReport], eps: float | None) -> list[CellReport]:
-    """One cell, on the rows that all members attacked; or none, if there are no such rows."""
-    first = members[0].record
+    """One cell; or none, if the records are older than each row's own score."""
+    members = sorted(members, key=lambda cell: -_metrics(cell).get("attack/samples", 0))
+    widest, first = members[0], members[0].record
     assert first is not None
     on_bits = "attacked/ll" in first.metrics
     wanted = ("indices", "found", "clean") if on_bits else ("indices", "distance")
     arrays = [read_samples(cell.samples_path, *wanted) for cell in members if cell.samples_path]
-    if any(len(own) < len(wanted) for own in arrays):  # written before rows had their own scores
+    if any(len(own) < len(wanted) for own in arrays):
         return []
-    rows = reduce(np.intersect1d, (own["indices"] for own in arrays))
-    if not len(rows):
-        return []
-    arrays = [{k: v[np.isin(own["indices"], rows)] for k, v in own.items()} for own in arrays]
 
     metrics = {name: first.metrics[name] for name in OF_THE_MODEL if name in first.metrics}
-    metrics["attack/samples"] = len(rows)
+    metrics["attack/samples"] = len(arrays[0]["indices"])
     if on_bits:
-        threat = {"attack.h": members[0].settings["h"]}
-        metrics["attack/clean_ll"] = float(arrays[0]["clean"].mean(dtype=np.float64))
-        lowest = np.min([own["found"] for own in arrays], 0)
-        metrics["attacked/ll"] = float(lowest.mean(dtype=np.float64))
+        threat = {"attack.h": widest.settings["h"]}
+        metrics |= _on_bits(members, arrays)
     else:
-        threat = {"attack.norm": members[0].settings["norm"]}
+        threat = {"attack.norm": widest.settings["norm"]}
         threat |= {} if eps is None else {"attack.eps": eps}
-        metrics |= _against_the_class(members, arrays, eps, first.metrics)
+        metrics |= _against_the_class(members, arrays, eps)
 
     names = ", ".join(sorted({cell.settings["attack"] for cell in members}))
     name = f"{'best' if on_bits or eps is not None else 'closest'} of {names}"
-    settings = {
-        key: own for key, own in members[0].settings.items() if not key.startswith("attack")
-    }
-    code = sorted(str(c.record.provenance.get("attack_code")) for c in members if c.record)
+    settings = {key: own for key, own in widest.settings.items() if not key.startswith("attack")}
+    code = {str(cell.record.provenance.get("attack_code")) for cell in members if cell.record}
     record = replace(
         first,
         config={key: own for key, own in first.config.items() if key != "attack"},
-        provenance=first.provenance | {"attack_code": sorted(set(code))},
+        provenance=first.provenance | {"attack_code": sorted(code)},
         metrics=metrics,
         samples_path=None,
     )
     settings |= {"attack": name, **threat}
-    return [CellReport(members[0].folder, "done", settings, record, joins=tuple(members))]
+    return [CellReport(widest.folder, "done", settings, record, joins=tuple(members))]
+
+
+def _on_bits(members: list[CellReport], arrays: Arrays) -> dict[str, float]:
+    found = [(own["indices"], own["found"].astype(float)) for own in arrays]
+    metrics = {
+        "attack/clean_ll": float(arrays[0]["clean"].mean(dtype=float)),
+        "attacked/ll": _of_the_least(np.mean, found),
+    }
+    for own in reversed(list(map(_metrics, members))):  # only greedy also aims at the class
+        metrics |= {k: own[k] for k in ("attack/clean_accuracy", "attacked/accuracy") if k in own}
+    return metrics
 
 
 def _against_the_class(
-    members: list[CellReport], arrays: Arrays, eps: float | None, of_first: dict[str, float]
+    members: list[CellReport], arrays: Arrays, eps: float | None
 ) -> dict[str, float]:
-    # A success within the budget may measure a rounding error more.
-    limits = [cell.settings.get("attack.eps", math.inf) for cell in members]
-    found = np.array([own["distance"] for own in arrays])
-    distance = np.where(np.isfinite(found), np.minimum(found.T, limits).T, math.inf).min(0)
-    fooled = np.isfinite(distance) & (distance <= (math.inf if eps is None else eps))
-    clean = of_first["clean/accuracy"]
-    metrics = {
-        "attack/success_rate": float(fooled.mean()),
-        "attacked/accuracy": clean * float(1 - fooled.mean()),
-    }
+    found = []
+    for cell, own in zip(members, arrays, strict=True):
+        # A success within the budget may measure a rounding error more.
+        capped = own["distance"].clip(max=cell.settings.get("attack.eps", math.inf))
+        found.append((own["indices"], np.where(np.isinf(own["distance"]), math.inf, capped)))
+
+    def standing(radius: float) -> float:
+        return _of_the_least(lambda distances: (distances > radius).mean(), found, floor=0)
+
+    of_widest, left = _metrics(members[0]), standing(sys.float_info.max if eps is None else eps)
+    clean = of_widest["clean/accuracy"]
+    metrics = {"attack/success_rate": 1 - left, "attacked/accuracy": clean * left}
     if eps is None:
-        metrics["distance/mean"] = float(distance[fooled].mean()) if fooled.any() else math.inf
-        metrics["distance/median"] = float(np.median(distance))
-        for name in (name for name in of_first if name.startswith(WITHIN)):
-            metrics[name] = clean * float((distance > float(name.removeprefix(WITHIN))).mean())
+        metrics["distance/mean"] = _of_the_least(_mean_of_successes, found, floor=0)
+        metrics["distance/median"] = _of_the_least(np.median, found, floor=0)
+        for name in (name for name in of_widest if name.startswith(WITHIN)):
+            metrics[name] = clean * standing(float(name.removeprefix(WITHIN)))
     return metrics
+
+
+def _of_the_least(
+    statistic: Callable[[Values], Any],
+    found: list[tuple[Values, Values]],
+    floor: float = -math.inf,
+) -> float:
+    """The statistic of each row's least value. `found` has each attack's rows, sorted, and values.
+
+    An attack on fewer rows counts with what it gains on those. Using only the rows that all share
+    would let its few rows decide.
+    """
+    (rows, least), *others = found
+    estimate = float(statistic(least))
+    for own_rows, own in others:
+        shared, here, there = np.intersect1d(rows, own_rows, return_indices=True)
+        if len(shared):
+            before = float(statistic(least[here]))
+            rows, least = shared, np.minimum(least[here], own[there])
+            after = float(statistic(least))
+            if math.isinf(before) or math.isinf(estimate):
+                estimate = min(estimate, after)
+            else:
+                estimate = after + (estimate - before)
+    return max(floor, estimate)
+
+
+def _mean_of_successes(distances: Values) -> float:
+    successes = distances[np.isfinite(distances)]
+    return float(successes.mean()) if len(successes) else math.inf
+
+
+def _metrics(cell: CellReport) -> dict[str, float]:
+    return cell.record.metrics if cell.record else {}

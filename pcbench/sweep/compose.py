@@ -15,10 +15,11 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.default_element import ResultDefault
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
+from hydra.errors import ConfigCompositionException
 from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, OmegaConf
 
-from pcbench.sweep.overrides import apply_overrides
+from pcbench.sweep.overrides import absent_subgroup, apply_overrides
 from pcbench.sweep.unknown_settings import no_such_setting
 
 
@@ -59,11 +60,17 @@ class Composer:
     def _compose(self, point: Sequence[str]) -> tuple[DictConfig, list[str]]:
         overrides = [own for own in map(self._parse, point) if not own.is_hydra_override()]
         values = Overrides(self._repository, overrides).config_overrides
-        config: DictConfig = OmegaConf.create(
-            self._chosen([o for o in overrides if o not in values])
-        )
+        choices, lacking = [o for o in overrides if o not in values], []
+        try:
+            chosen = self._chosen(choices)
+        except ConfigCompositionException as error:
+            if not (group := absent_subgroup(error)):
+                raise
+            lacking.append(group)
+            chosen = self._chosen([choice for choice in choices if choice.key_or_group != group])
+        config: DictConfig = OmegaConf.create(chosen)
         OmegaConf.set_struct(config, True)
-        return config, apply_overrides(values, config, in_grid=True)
+        return config, lacking + apply_overrides(values, config, in_grid=True)
 
     def _chosen(self, choices: list[Override]) -> dict[str, Any]:
         """The merged files of these choices among the config groups."""

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from hydra.errors import MissingConfigException, OverrideParseException
+from hydra.errors import ConfigCompositionException, MissingConfigException, OverrideParseException
 
+from pcbench.sweep.overrides import absent_subgroup
 from pcbench.sweep.unknown_settings import suggestion
 
 
@@ -24,6 +25,8 @@ def explain(error: Exception, config_folder: Path, own_folder: Path | None) -> s
             f"Cannot read {error.override!r}. Write key=value or key=one,two without spaces. "
             "A value with other signs needs two kinds of quotes: key='\"my (own) folder\"'."
         )
+    if isinstance(error, ConfigCompositionException) and (group := absent_subgroup(error)):
+        return f"The chosen model has no {group}. Choose model=class_selective."
     if ambiguous := re.match(r"Ambiguous value for argument '([^']+)'", message):
         return f"{ambiguous[1]} has several values. Add -m to sweep over them."
     return message

@@ -1,5 +1,6 @@
 """Apply `key=value` to a config. In a grid, a part's setting goes to the options that have it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -41,6 +42,12 @@ def apply_overrides(overrides: Sequence[Override], config: DictConfig, in_grid: 
     return lacking
 
 
+def absent_subgroup(error: ConfigCompositionException) -> str | None:
+    """The group, such as `model/member`, that was chosen for an option that does not have it."""
+    found = re.match(r"Could not override '(\w+/\w+)'", str(error))
+    return found[1] if found and found[1].partition("/")[0] in PARTS else None
+
+
 def defaulted(node: DictConfig) -> set[str]:
     """The keys of a group's config that neither its option nor the command has set."""
     values: Any = OmegaConf.to_container(node)
@@ -55,7 +62,16 @@ def our_overrides() -> Iterator[None]:
     def load(self: Any, config_name: Any, overrides: Any, run_mode: RunMode, **others: Any) -> Any:
         apply = partial(apply_overrides, in_grid=run_mode == RunMode.MULTIRUN)
         with _swapped("_apply_overrides_to_config", apply):
-            return _load(self, config_name, overrides, run_mode, **others)
+            try:
+                return _load(self, config_name, overrides, run_mode, **others)
+            except ConfigCompositionException as error:
+                if not (run_mode == RunMode.MULTIRUN and (group := absent_subgroup(error))):
+                    raise
+            kept = [item for item in overrides if not item.startswith(f"{group}=")]
+            config = _load(self, config_name, kept, run_mode, **others)
+            hydras = list(config.hydra.overrides.hydra)
+            config.hydra.overrides.task = [item for item in overrides if item not in hydras]
+            return config
 
     with _swapped("load_configuration", load):
         yield

@@ -15,10 +15,12 @@ NO_SETTINGS = ("_target_", "name", "sizes", "sha256", "hydra", "scale")
 
 def no_such_setting(key: str, configs: Sequence[DictConfig]) -> ConfigError:
     """`configs` are those of a cell, or of all points of a grid."""
-    group, _, rest = key.partition(".")
+    group, _, rest = key.replace("/", ".").partition(".")
+    if key in configs[0]:
+        return ConfigError(f"{key} lacks one of those keys. Write each as {key}.KEY=VALUE.")
     if group not in PARTS or not rest:
         known = _keys(OmegaConf.to_container(configs[0]), "")
-        hint = suggestion(key, ["experiment", "scale", *known])
+        hint = suggestion(key, sorted({"experiment", "scale", *known}))
         return ConfigError(f"There is no setting {key}.{hint} --help lists them.")
     nodes = {str(config[group].get("name")): config[group] for config in configs}
     settings = sorted({own for node in nodes.values() for own in _settings(node)})

@@ -17,13 +17,16 @@ from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch import Tensor
 from torch.nn import BatchNorm1d
 
-from pcbench.data.dataset import Split
+from pcbench.data.dataset import Split, value_range
 from pcbench.errors import ConfigError
 from pcbench.training.batches import Batches
 from pcbench.training.checkpoint import Resumption
 from pcbench.training.modes import MONITOR, Generative, Mode
 
 VALIDATION_BATCH = 1024
+# How far a validation value counts beyond the training rows' range, in standardised units. The
+# square of one far value would otherwise choose the epoch.
+VALIDATION_MARGIN = 5
 
 Epoch = dict[str, float]
 
@@ -95,7 +98,9 @@ def fit(
     trainer = make_trainer(
         resumption.remaining(trainer_arguments), [resumption, *callbacks.values()]
     )
-    validation = Batches(valid, VALIDATION_BATCH)
+    low, high = value_range(train.x, shared=False)
+    tamed = valid.x.clip(low - VALIDATION_MARGIN, high + VALIDATION_MARGIN)
+    validation = Batches(Split(tamed, valid.y), VALIDATION_BATCH)
     for loader in (batches, validation):
         loader.device = trainer.strategy.root_device
     try:

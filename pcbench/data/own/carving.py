@@ -23,7 +23,7 @@ def split_rows(given: dict[str, Rows], options: Options) -> dict[str, Rows]:
     first = given["train"]
     wanting = [split for split in SPLITS if split not in given]
     parts = given | _carve(first, np.arange(len(first.x)), wanting, options.split_seed)
-    if options.keep_repeats or not _has_real_values(parts["train"].x):
+    if options.keep_repeats or _repeats_by_nature(parts["train"]):
         return {split: parts[split] for split in SPLITS}
     groups = pd.factorize(_fingerprints(first))[0]
     if groups.max() < len(wanting):
@@ -56,10 +56,17 @@ def _carve(rows: Rows, groups: NDArray[np.intp], wanting: list[str], seed: int) 
     return dict(zip(["train", *wanting], parts, strict=True))
 
 
-def _has_real_values(x: NDArray[np.float64]) -> bool:
-    """Rows of bits and category codes repeat by nature."""
-    levels = (np.unique(column[~np.isnan(column)]) for column in x.T)
-    return any(len(own) > MAX_CODES or (own != own.round()).sum() > 2 for own in levels)
+def _repeats_by_nature(rows: Rows) -> bool:
+    """Rows of bits and category codes do. So do those of a few coarse columns, where most rows
+    would have a twin by chance. Holding out whole groups of them would test only the rare rows."""
+    x = rows.x[np.unique(_fingerprints(rows), return_index=True)[1]]
+    real, twins = False, float(len(rows.x))
+    for column in x.T:
+        levels, counts = np.unique(column, return_counts=True)
+        levels = levels[~np.isnan(levels)]
+        real |= len(levels) > MAX_CODES or (levels != levels.round()).sum() > 2
+        twins *= (counts * (counts - 1)).sum() / max(1, len(x) * (len(x) - 1))
+    return not real or twins >= 1
 
 
 def _fingerprints(rows: Rows) -> NDArray[np.uint64]:

@@ -13,7 +13,8 @@ from pcbench.errors import DataError
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|uid|key)$|^id[\W_]|^index$)|[a-z](Id|ID)$")
 LEAST_ROWS = 10  # fewer may rise by chance
 MANY_VALUES = 20
-MISSING_TIES = 10  # a measurement this dense would repeat a value, but for a chance of exp(−10)
+IRREGULAR = 0.05  # the share of rows that may be out of order, or repeat a number
+MISSING_TIES = 10  # a measurement this dense would repeat values so many times as often
 EXCEPTIONS = 0.02  # of the rows that tell a recoding from a constant
 ODDS = 500  # against any column of the table matching the classes by chance
 
@@ -23,6 +24,7 @@ def refuse_leaks(train: Rows, options: Options) -> None:
     if train.image_shape:
         return
     y = None if train.labels is None else np.unique(train.labels, return_inverse=True)[1]
+    by_class = y is not None and np.count_nonzero(np.diff(y)) <= y.max() + IRREGULAR * len(y)
     faults = {}
     for name, column in zip(train.names, train.x.T, strict=True):
         if name in options.keep:
@@ -30,7 +32,7 @@ def refuse_leaks(train: Rows, options: Options) -> None:
         known = ~np.isnan(column)
         if y is not None and _follows_the_class(column[known], y[known], len(train.names)):
             faults[name] = "is a recoding of the label, since the class decides its value"
-        elif sign := _sign_of_an_identifier(name, column[known]):
+        elif sign := _sign_of_an_identifier(name, column[known], by_class):
             faults[name] = f"looks like an identifier, since {sign}"
     if faults:
         ignore = override("ignore", *options.ignore, *faults, listed=True)
@@ -43,17 +45,20 @@ def refuse_leaks(train: Rows, options: Options) -> None:
         )
 
 
-def _sign_of_an_identifier(name: str, values: NDArray[np.float64]) -> str | None:
+def _sign_of_an_identifier(name: str, values: NDArray[np.float64], by_class: bool) -> str | None:
+    """`by_class` says that the rows are sorted by class, which their order then gives away."""
     if len(values) < LEAST_ROWS or (values != values.round()).any():
         return None
     gaps, steps = np.diff(np.unique(values)), np.diff(values)
-    distinct = len(gaps) == len(steps)
-    if (steps > 0).all() or (steps < 0).all():
+    ties = len(steps) - len(gaps)
+    distinct, many = ties <= IRREGULAR * len(values), len(gaps) >= MANY_VALUES
+    in_order = min((steps > 0).sum(), (steps < 0).sum()) <= IRREGULAR * np.count_nonzero(steps)
+    if in_order and (distinct or (many and by_class)):
         return "its whole numbers run in the order of the rows"
     # Where whole numbers lie g apart, about one draw in 2g meets an earlier one.
-    if distinct and len(values) / (2 * np.median(gaps)) > MISSING_TIES:
-        return "its whole numbers lie close together and never repeat"
-    if ID_NAME.search(name) and (distinct or len(gaps) >= MANY_VALUES):
+    if distinct and len(values) / (2 * np.median(gaps)) > MISSING_TIES * (ties + 1):
+        return "its whole numbers lie close together and hardly ever repeat"
+    if ID_NAME.search(name) and (distinct or many):
         return "its name says so"
     return None
 

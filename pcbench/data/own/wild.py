@@ -10,15 +10,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from pcbench.data.own.options import Options, Rows
+from pcbench.data.own.options import Options, Rows, override
 from pcbench.errors import DataError
 
 # A value is wild if it lies this many times as far from the median as the farthest of the others.
-# The factor grows with the weight of the column's tail, and is higher where few values show it.
-LEAST_FACTOR, SPARSE_FACTOR, MOST_FACTOR = 5.0, 20.0, 1000.0
-SURPRISE = 10  # a Pareto tail passes its limit with the probability exp(−SURPRISE)
+# The factor grows with the weight of the column's tail, and is highest where few values show it.
+# Beyond that, even a true value lies a hundred deviations out, and would decide the likelihood.
+FACTORS = LEAST_FACTOR, MOST_FACTOR = 5.0, 20.0
+SURPRISE = 10  # times the tail's weight is the log of the factor
 TAIL_SHARE, LEAST_TAIL = 0.05, 12  # the rows that show a tail's weight
 FEW_VALUES, FEW_ROWS = 5, 0.02  # at most so many distinct values are wild, or that share of rows
+NAMED_COLUMNS = 10
 STRAY_ROWS = 0.01  # a table of bits but for this share of its rows is probably one of bits
 
 Parts = dict[str, Rows]
@@ -33,16 +35,19 @@ def without_wild_values(parts: Parts, options: Options) -> Parts:
     train = parts["train"]
     columns = [train.x.ravel()] if train.image_shape else train.x.T
     low, high = np.transpose([limits(column) for column in columns])
-    wild = {split: (rows.x < low) | (rows.x > high) for split, rows in parts.items()}
+    checked = ~np.isin(train.names, options.keep)
+    wild = {split: ((rows.x < low) | (rows.x > high)) & checked for split, rows in parts.items()}
     if found := _first(parts, wild):
         where, column = found
         if options.wild is None:
             others = train.x[:, column][~wild["train"][:, column]]
+            names = np.compress(np.any([own.any(0) for own in wild.values()], 0), train.names)
+            keep = override("keep", *options.keep, *names.tolist(), listed=True)
             raise DataError(
                 f"{where} lies far from the column's other values, which run from "
                 f"{np.nanmin(others):g} to {np.nanmax(others):g} in the training rows. Such cells: "
                 f"{_count(wild):,}. Set dataset.wild=missing to treat them as missing, or "
-                "dataset.wild=keep if they are real."
+                f"{keep if len(names) <= NAMED_COLUMNS else 'dataset.wild=keep'} if they are real."
             )
         return _blanked(parts, wild)
     return parts
@@ -75,16 +80,17 @@ def limits(values: NDArray[np.float64]) -> tuple[float, float]:
     """The range outside which a value is wild beside these, which may hold wild ones."""
     values = values[~np.isnan(values)]
     centre = float(np.quantile(values, 0.5, method="nearest"))
-    tail = max(min(LEAST_TAIL, len(values) // 4), round(TAIL_SHARE * len(values)))
+    tail = max(LEAST_TAIL, round(TAIL_SHARE * len(values)))
     distances = np.sort(np.abs(values[values != centre] - centre))[::-1]
     if not len(distances):  # a constant column is not scaled, so its unit is 1
-        return centre - SPARSE_FACTOR, centre + SPARSE_FACTOR
+        return centre - LEAST_FACTOR, centre + LEAST_FACTOR
 
     cuts = np.flatnonzero(distances[:-1] > LEAST_FACTOR * distances[1:]) + 1
     rest = distances
     for cut in cuts[2 * cuts < len(values)]:
-        few = cut <= FEW_ROWS * len(values) or len(np.unique(distances[:cut])) <= FEW_VALUES
-        if few and distances[cut - 1] > _reach(distances[cut:], tail):
+        if distances[cut - 1] > _reach(distances[cut:], tail) and (
+            cut <= FEW_ROWS * len(values) or _are_marks(values, centre, distances[cut])
+        ):
             rest = distances[cut:]
     reach = _reach(rest, tail)
     # The long tail of a positive column excuses no mark such as −999.
@@ -94,12 +100,20 @@ def limits(values: NDArray[np.float64]) -> tuple[float, float]:
     return centre - below, centre + reach
 
 
+def _are_marks(values: NDArray[np.float64], centre: float, within: float) -> bool:
+    """Whether the frequent values beyond that distance stand for something else. Among few levels,
+    such as doses of 0, 1 and 1,000, only one that is all nines does."""
+    levels = np.unique(values)
+    far = levels[np.abs(levels - centre) > within]
+    nines = all(set(f"{level:.12g}") <= set("-.9") for level in far)
+    return len(far) <= FEW_VALUES and (nines or len(levels) > LEAST_TAIL)
+
+
 def _reach(distances: NDArray[np.float64], tail: int) -> float:
     """`distances` are positive and falling. The tail's weight is Hill's estimate."""
     logs = np.log(distances[: tail + 1])
-    weight = (logs[:-1] - logs[-1]).mean() if len(logs) > 1 else 0.0
-    least = LEAST_FACTOR if len(np.unique(distances)) > LEAST_TAIL else SPARSE_FACTOR
-    return float(distances[0] * max(least, math.exp(min(SURPRISE * weight, math.log(MOST_FACTOR)))))
+    weight = (logs[:-1] - logs[-1]).mean() if len(logs) > LEAST_TAIL else math.inf
+    return float(distances[0] * np.exp(np.clip(SURPRISE * weight, *np.log(FACTORS))))
 
 
 def _reach_below(values: NDArray[np.float64], centre: float) -> float:
