@@ -27,7 +27,7 @@ OPENING = {2: ((27, 0.2), (12, 0.2)), math.inf: ((24, 0.28), (8, 0.3))}
 DESCENT = ((18, 0.3), (9, 0.2))
 SETTLING = ((9, 0.08), (4, 0.16))
 CLOSING = ((2, 0.5),)
-# A row gets rounds of descent and settling until so many in a row end this near its best point.
+# A row gets rounds of descent and settling until so many have ended this near its best point.
 CONFIRMATIONS, AGREEMENT = 2, 1.005
 STEPS_A_ROUND = 6  # `steps` over this is the most rounds
 LEADERS = 8  # tracks that are kept; the descents aim at their rivals, and at every close one

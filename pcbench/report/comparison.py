@@ -117,7 +117,8 @@ def panels(cells: Iterable[CellReport]) -> list[Panel]:
     joined: set[int] = set()
     for cell in cells:
         if cell.record:
-            joined.update(map(id, cell.joins))
+            eps = cell.settings.get("attack.eps")  # one budget says little of a table of distances
+            joined.update(id(own) for own in cell.joins if own.settings.get("attack.eps") == eps)
             settings = cell.settings | {VERSION: versions.version(cell.record), "seed": None}
             dataset = cell.settings.get("dataset.path") or cell.settings["dataset"]
             group = groups[dataset, cell.settings["model"], not cell.joins, cell.settings["attack"]]

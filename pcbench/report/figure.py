@@ -1,5 +1,6 @@
 """Each mode's clean score, and how far the attack pulls it down."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from pcbench.report.comparison import Panel
 from pcbench.report.style import AXIS_LABELS, MODE_COLOURS
 
 COLUMNS = 2
+TITLE_WIDTH = 42  # characters
 
 
 @matplotlib.rc_context({"text.parse_math": False})
 def save_comparison(panels: Sequence[Panel], path: Path) -> None:
     lines = [panels[start : start + COLUMNS] for start in range(0, len(panels), COLUMNS)]
-    heights = [1.3 + 0.28 * max(len(panel.rows) for panel in line) for line in lines]
+    heights = [1.45 + 0.28 * max(len(panel.rows) for panel in line) for line in lines]
     label = max(len(row.mode + row.label) for panel in panels for row in panel.rows)
     width = (3.8 + 0.08 * label) * len(lines[0])
     figure = Figure((width, sum(heights) + 0.4), layout="constrained")
@@ -46,6 +48,6 @@ def _draw(axes: Axes, panel: Panel) -> None:
     axes.set_ylim(len(panel.rows) - 0.5, -0.5)
     axes.set_xlabel(AXIS_LABELS[panel.measure])
     one_step = " (a single step)" * (panel.rows[0].settings["attack"] == "fgm")
-    axes.set_title(panel.title + one_step, loc="left")
+    axes.set_title(textwrap.fill(panel.title + one_step, TITLE_WIDTH), loc="left", fontsize=11)
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)

@@ -99,5 +99,5 @@ def _informative(panel: Panel, name: str) -> bool:
 def _number(estimate: Estimate | None, decimals: int) -> str:
     if estimate is None:
         return "-"
-    spread = decimals and math.isfinite(estimate.margin)
+    spread = decimals and 0 < estimate.margin < math.inf
     return f"{estimate.mean:.{decimals}f}" + (f" ±{estimate.margin:.{decimals}f}" if spread else "")
