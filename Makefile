@@ -40,7 +40,7 @@ test: $(INSTALLED) ## Run the tests; set PCBENCH_DATA to include those on the pu
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=8 --dist=loadfile
 
 test-slurm: $(INSTALLED) ## Test launcher=slurm on a private one-node cluster; needs root
-	tests/slurm/with_cluster $(BIN)/python -m pytest tests/slurm/cluster_checks.py
+	tests/sweep/slurm/with_cluster $(BIN)/python -m pytest tests/sweep/slurm/cluster_checks.py
 
 lint: $(INSTALLED) ## Check style and types
 	$(BIN)/ruff check .

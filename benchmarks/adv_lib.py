@@ -18,11 +18,11 @@ from torch import Tensor
 from benchmarks.common import machine, stored_model
 from pcbench.attacks.min_norm import min_norm
 from pcbench.attacks.norm_bounded import Attack, run_verified
+from pcbench.attacks.norms import NORMS
 from pcbench.attacks.threat import Anchors, Oracle, Threat
 from pcbench.data.dataset import Dataset
-from pcbench.model import Model
-from pcbench.norms import NORMS
-from pcbench.sweep.progress import prepare_process
+from pcbench.models.base import Model
+from pcbench.training.isolation import isolated
 
 ROWS, BATCH = 100, 32
 FIRST_ROW = 1000  # min_norm's settings were chosen on earlier validation rows
@@ -105,8 +105,8 @@ def line(name: str, mode: str, norm: str) -> str:
     )
 
 
+@isolated()
 def main() -> None:
-    prepare_process()
     print(f"Median distances, and milliseconds a row, on {ROWS} rows; {machine()}\n")
     print(
         "| model | mode | norm | min_norm | ms | best single peer | ms | each row's best peer | ms "

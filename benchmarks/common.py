@@ -5,42 +5,36 @@ import platform
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
-from hydra import compose, initialize_config_dir
 
-from pcbench.cli import CONFIG_FOLDER
 from pcbench.data.dataset import Dataset
-from pcbench.model import Model
-from pcbench.model_file import load_model
+from pcbench.models.base import Model
+from pcbench.models.stored import load_model
 from pcbench.sweep.cell import Cell
-from pcbench.sweep.config import Job, parse_job
-from pcbench.sweep.identity import MODEL_FILE, model_identity
-from pcbench.sweep.store import Store
-from pcbench.sweep.train import train
-
-
-def default_job(*overrides: str) -> tuple[Job, Dataset]:
-    """The job that `python run.py OVERRIDES` would run, with its cell resolved, and its data."""
-    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
-        job = parse_job(compose("config", list(overrides)))
-    data = job.cell.dataset.load(job.paths.data_folders())
-    return job.model_copy(update={"cell": job.cell.resolve(data)}), data
+from pcbench.sweep.entries import make_model
+from pcbench.sweep.hydra.compose import compose_point
+from pcbench.sweep.hydra.parse import parse_command
+from pcbench.sweep.plan import plan
+from pcbench.sweep.store import MODEL_FILE
 
 
 def default_cell(*overrides: str) -> tuple[Cell, Dataset]:
-    job, data = default_job(*overrides)
-    return job.cell, data
+    """The cell that `python run.py OVERRIDES` would run, resolved, and its data."""
+    command = parse_command(compose_point(overrides))
+    data = command.cell.dataset.load(command.folders)
+    return command.cell.resolve(data), data
 
 
 def stored_model(*overrides: str) -> tuple[Model, Dataset]:
     """That cell's model from the store, where it is trained if it is not there, and its data."""
-    job, data = default_job(*overrides)
-    store = Store(job.paths.store_folder())
-    make = partial(train, job.cell, data, store, lambda epoch: None)
-    entry = store.obtain_alone("models", model_identity(job.cell, data.training_checksum), make)
-    return load_model(entry.folder / MODEL_FILE), data
+    command = parse_command(compose_point([*overrides, "wandb.mode=disabled"]))
+    (planned,) = plan([command], Path(), "benchmarks", lambda cell: Path()).cells
+    make = partial(make_model, planned, planned.data())
+    entry = planned.store.obtain_alone("models", planned.keys.model, make)
+    return load_model(entry.folder / MODEL_FILE), planned.data()
 
 
 def seconds(tasks: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, np.ndarray]:

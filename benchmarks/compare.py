@@ -13,8 +13,8 @@ import torch
 
 from benchmarks.common import default_cell, machine, seconds, spread
 from pcbench.circuits.rat import RatSpn
-from pcbench.model import Model
-from pcbench.model_file import save_model
+from pcbench.models.base import Model
+from pcbench.models.stored import save_model
 
 WORKLOADS = (
     "rat:plants",

@@ -11,10 +11,10 @@ from torch import Tensor
 from benchmarks.common import default_cell, machine, spread
 from pcbench.circuits.circuit import Circuit
 from pcbench.data.dataset import Dataset
-from pcbench.density import Density
-from pcbench.sweep.progress import prepare_process
+from pcbench.models.density import Density
 from pcbench.training.batches import Batches
 from pcbench.training.fit import VALIDATION_BATCH, fit
+from pcbench.training.isolation import isolated
 from pcbench.training.modes import Mode, Schedule
 
 H = 3
@@ -97,8 +97,8 @@ def measure(dataset: str) -> str:
     return f"| {dataset} | " + " | ".join(map(spread, columns)) + " |"
 
 
+@isolated()
 def main() -> None:
-    prepare_process()
     print(f"Default rat, h={H}: medians (quartiles) of {ROUNDS} rounds; {machine()}\n")
     print(
         "| dataset | generative epoch, s | over its bare steps | robust over generative "

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from benchmarks.common import default_job, machine, stored_model
-from pcbench.sweep.bench import Bench
-from pcbench.sweep.progress import prepare_process
+from benchmarks.common import default_cell, machine, stored_model
+from pcbench.evaluation.bench import Bench
+from pcbench.training.isolation import isolated
 
 ATTACKS = ("min_norm", "hsj", "cw")
 TOLERANCE = 1.02
@@ -28,9 +28,8 @@ def measure(overrides: list[str]) -> dict[str, dict[str, np.ndarray]]:
     model, data = stored_model(*overrides)
     unseen = replace(data, test=data.valid)  # min_norm was tuned on the rows of Figure 5.7
     for attack in ATTACKS:
-        job, _ = default_job(*overrides, f"attack={attack}")
-        bench = Bench(job.cell.seed, job.paths.data_folders())
-        results[attack] = job.cell.attack.run(model, unseen, bench).samples
+        cell, _ = default_cell(*overrides, f"attack={attack}")
+        results[attack] = cell.attack.run(model, unseen, Bench(cell.seed)).samples
     return results
 
 
@@ -45,8 +44,8 @@ def line(results: dict[str, dict[str, np.ndarray]]) -> str:
     )
 
 
+@isolated()
 def main() -> None:
-    prepare_process()
     torch.set_num_threads(1)
     print(f"Milliseconds a row, then median distances; {machine()}\n")
     print(

@@ -13,8 +13,8 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB
 
 from benchmarks.common import stored_model
 from pcbench.data.dataset import Dataset, Split
-from pcbench.model import Model
-from pcbench.sweep.progress import prepare_process
+from pcbench.models.base import Model
+from pcbench.training.isolation import isolated
 
 KINDS = ("few columns tell", "all tell a little", "make_classification", "factors", "a chain")
 SHAPES = list(product((50, 200, 1000), (2, 5, 10)))  # columns and classes
@@ -64,8 +64,8 @@ def on_generated(kind: str, bits: bool, folder: Path) -> str:
     )
 
 
+@isolated()
 def main() -> None:
-    prepare_process()
     print("| table | values | rat | naive Bayes | worst difference | over 0.03 behind |")
     print("|---|---|--:|--:|--:|--:|")
     with TemporaryDirectory() as folder:

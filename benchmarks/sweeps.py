@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.common import machine
-from pcbench.record import RECORD_FILE, Record
+from pcbench.results.record import RECORD_FILE, Record
 
 RUN = [sys.executable, str(Path(__file__).resolve().parents[1] / "run.py"), "-m"]
 TINY = ["model.repetitions=2", "trainer.max_epochs=2"]

@@ -2,6 +2,7 @@ defaults:
   - _self_
   - dataset: binary_digits
   - optimizer: adam
+  - stopping: circuit
   - model: rat
   - mode: generative
   - attack: none
@@ -40,17 +41,13 @@ attack:
   query: ${pcbench.default:50} # the percentage of query variables in attack=evidence
   source: ${pcbench.default:${oc.select:scale.mnist_c_source,official}} # or generated
 
-# An epoch improves if its validation loss beats the best so far by more than min_delta.
-stopping:
-  min_delta: 0.005
-  halve_after: 1 # epochs without improvement
-  stop_after: 4
-  min_batches: 1 # shorter epochs are counted together
+optimizer:
+  batch_size: 100
 
 paths:
   data: ${oc.env:PCBENCH_DATA,null} # searched first, never written to
   cache: null # for downloads; null: the user's cache folder
-  store: ${oc.env:PCBENCH_STORE,multirun/store}
+  store: ${oc.env:PCBENCH_STORE,null} # null: multirun/store
 
 wandb:
   mode: ${oc.env:WANDB_MODE,offline} # offline, online or disabled

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pcbench.errors import PcbenchError
 
@@ -12,11 +13,30 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pcbench.attacks.norm_bounded import Verified
-    from pcbench.attacks.worst_case import WorstCase
-    from pcbench.model import Model, Rows
+    from pcbench.estimators import CircuitClassifier, CircuitDensity
+    from pcbench.models.base import Model, Rows
+    from pcbench.proofs.worst_case import WorstCase
 
-__all__ = ["PcbenchError", "closest_adversarial", "load", "results", "worst_case"]
+__all__ = [
+    "CircuitClassifier",
+    "CircuitDensity",
+    "PcbenchError",
+    "closest_adversarial",
+    "load",
+    "results",
+    "save",
+    "worst_case",
+]
 __version__ = "0.3.0"
+
+# A folder's first import binds its name here. That must not replace the function `results`.
+import_module("pcbench.results")
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("CircuitClassifier", "CircuitDensity"):  # torch takes seconds to import
+        return getattr(import_module("pcbench.estimators"), name)
+    raise AttributeError(f"module 'pcbench' has no attribute {name!r}")
 
 
 def load(path: str | os.PathLike[str], config_dir: str | os.PathLike[str] | None = None) -> Model:
@@ -24,12 +44,19 @@ def load(path: str | os.PathLike[str], config_dir: str | os.PathLike[str] | None
 
     A model of your own class needs `config_dir`, the folder that holds that class.
     """
-    from pcbench.model_file import load_model  # torch takes seconds to import
-    from pcbench.plugins import use_folder
+    from pcbench.models.stored import load_model
+    from pcbench.runtime.plugins import use_folder
 
     if config_dir is not None:
         use_folder(config_dir)
     return load_model(path)
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Store a model, such as an estimator's `model_`, for `load` in this or any later release."""
+    from pcbench.models.stored import save_model
+
+    save_model(model, path)
 
 
 def results(folder: str | os.PathLike[str], summary: bool = False) -> pd.DataFrame:
@@ -37,7 +64,8 @@ def results(folder: str | os.PathLike[str], summary: bool = False) -> pd.DataFra
 
     With `summary`, that of `summary.csv`: each metric's mean and 95% interval over the seeds.
     """
-    from pcbench.report import best_attack, cells, comparison, tidy
+    from pcbench.report.overview import comparison, tidy
+    from pcbench.results import best_attack, cells
 
     found = cells.read_cells(Path(folder))
     if summary:
@@ -52,7 +80,7 @@ def worst_case(model: Model, x: Rows, h: int, steps: int = 4, branchings: int = 
     Exact for cutset networks and Chow-Liu trees. For other circuits, more Frank-Wolfe `steps`
     and more `branchings` narrow the gap between `found` and `bound`.
     """
-    from pcbench.attacks import worst_case as search
+    from pcbench.proofs import worst_case as search
 
     return search.worst_case(model, x, h, steps, branchings)
 

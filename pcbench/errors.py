@@ -1,6 +1,9 @@
 """Errors that a user can act on. The commands print them without a traceback."""
 
 import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class PcbenchError(Exception):
@@ -19,12 +22,24 @@ class DataError(PcbenchError):
     """A data file is missing, damaged or out of reach."""
 
 
+class ArgumentError(PcbenchError, ValueError):
+    """An estimator cannot use a setting or the data. scikit-learn expects a ValueError."""
+
+
 class StoredFileError(PcbenchError):
     """A model file or result record cannot be read."""
 
 
 class NumericalError(PcbenchError):
     """Training or evaluation produced something other than a finite number."""
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    try:
+        yield
+    except (PcbenchError, OSError) as error:
+        sys.exit(f"error: {message_of(error)}")
 
 
 def message_of(error: BaseException) -> str:

@@ -31,7 +31,7 @@ def seeded():
 @pytest.fixture(autouse=True)
 def no_process_left():
     yield
-    started = getattr(sys.modules.get("tests.commands"), "STARTED", [])  # it needs Hydra
+    started = getattr(sys.modules.get("tests.support.commands"), "STARTED", [])  # it needs Hydra
     while started:
         started[-1].kill()
         started.pop().wait()

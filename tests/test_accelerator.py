@@ -10,7 +10,7 @@ import torch
 from torch.testing import assert_close
 
 import pcbench
-from pcbench.attacks import certificate, hamming
+from pcbench.attacks import hamming
 from pcbench.attacks.min_norm import min_norm
 from pcbench.attacks.norm_bounded import Attack, run_verified
 from pcbench.attacks.pgd import pgd
@@ -19,9 +19,10 @@ from pcbench.attacks.threat import Anchors, Threat
 from pcbench.baselines.cnn import ReferenceCnn
 from pcbench.baselines.mlp import Mlp
 from pcbench.circuits.em import ExpectationMaximisation
-from pcbench.density import Density
+from pcbench.models.density import Density
+from pcbench.proofs import certificate
 from pcbench.training import modes
-from tests.circuits import (
+from tests.support.circuits import (
     DENSITIES,
     SEEDS,
     all_states,

@@ -8,15 +8,16 @@ import torch
 from torch.testing import assert_close
 
 import pcbench
-from pcbench.attacks.hamming import exact, greedy, worst_random_neighbour
+from pcbench.attacks.hamming import greedy, worst_random_neighbour
 from pcbench.attacks.min_norm import min_norm
 from pcbench.attacks.norm_bounded import Attack, run_verified
 from pcbench.attacks.threat import Anchors, Threat
 from pcbench.circuits.em import AveragedEm, ExpectationMaximisation
 from pcbench.data.dataset import Split
+from pcbench.proofs.exact import exact
 from pcbench.training.fit import fit
 from pcbench.training.modes import Regularized, Schedule
-from tests.circuits import (
+from tests.support.circuits import (
     FAMILIES,
     random_cnet,
     random_convolutional,

@@ -11,7 +11,7 @@ from pcbench.circuits.chow_liu import ROOT
 from pcbench.circuits.hclt import HiddenChowLiuTree
 from pcbench.circuits.layered import LayeredCircuit
 from pcbench.circuits.rat import RatSpn
-from pcbench.model import Model
+from pcbench.models.base import Model
 
 ADAM_STEP = 0.001
 EM_STEP = 0.05

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 111 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: accidents
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/accidents
 sha256:
   train: a76648cf00772c275b4277b21d858e235e3c6d3c5ef30beeb4958189b6bed21c
   valid: fd3a80a0f411f157cf3772a057d26980bb166cb89b10cafb818a53f1ec30d46d

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 1556 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: ad
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/ad
 sha256:
   train: 045d428f4d16f11adc165c0bd6e3d148236890385fd2c1283678d4eb12a88fd6
   valid: 409f039d6d4c859b5b00a45407560cf634321556390e39d9cd481f4cb69401d4

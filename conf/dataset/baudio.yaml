@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 100 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: baudio
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/baudio
 sha256:
   train: b1ec73f4aa9d4ce48b465ded865cc3d22b3f68cf6258f9e15fbef8902138add1
   valid: 7164d8a4943f74953f0e982002d84693fdf483e17f69e7407dc939c5ce5622fe

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 1058 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: bbc
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/bbc
 sha256:
   train: a6f0ba467ebf502ba3b37caa1f20e43ff82664dcd580be92010106cf80fb0db1
   valid: f6a37bd58cdb6745725628be19dfd3b9b795082faa8ca771b8f27dbf4a5ff46d

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 100 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: bnetflix
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/bnetflix
 sha256:
   train: 73c87cf0635ec734cc0726a5c644b904ff33e81ea51f1049db0e77b787ebad7c
   valid: 7f0a3e597c6f305f707f9ecd2b2aa523c576cdb17fdc5d902fc832ebea5163de

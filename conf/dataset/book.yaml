@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 500 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: book
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/book
 sha256:
   train: e2458d1db3b9f2ad74a4034dee19c72213d20bd246a51750ef728041e130b6a7
   valid: a111d7a024f88b062c60431306ad521dec64ec6cc2a2bca10503da647d1f0aaf

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 910 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: c20ng
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/c20ng
 sha256:
   train: 918fef27a3a6d382f1af3713a81a8465c63d56339a26e183d22b682b18ef8dd3
   valid: be357eab542b402197548801af1511e51f6435f29c069f39e09ca5763db03bef

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 889 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: cr52
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/cr52
 sha256:
   train: fa334e35e419301883463bb42043f54d814d1865d90dd92eef09f997efab8095
   valid: 9dbb0c6537b4ba3ee5316425dadf4b9e29c36b74e4ccfef28728f2d33a5c0e96

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 839 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: cwebkb
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/cwebkb
 sha256:
   train: d5c73fba414b6bfeb483781fa353220e5b94456e3c661aa14cc8094a35aaca55
   valid: 1ab1f1abe7b20a4d78009eaaf64a78f5798a82a7823b8b3368abca4c16398a9e

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 180 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: dna
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/dna
 sha256:
   train: bb8de0ca4b6ad9b610036b7a302962ebecd4b504354b14c02c7d0bee48d207d9
   valid: 4b0fc89cda5eaf5c75926e281afb6af99de194a546070d5b81b524ba251f4f3f

@@ -1,9 +1,9 @@
 # Fashion-MNIST: 28×28 grey levels, 10 classes.
+defaults:
+  - mnist
+
 _target_: pcbench.sweep.components.datasets.FashionMnist
 name: fashion_mnist
-split_seed: 0
-train_rows: null # null: all 54,000
-folder: null # of the four IDX files; null: search the data folders, else download
 url: https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion
 sha256:
   t10k-images-idx3-ubyte: 5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 100 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: jester
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/jester
 sha256:
   train: dd93578c3359d5b234bb278bf0901c5215d83b910f7d51d7c91951a0a4c244cd
   valid: 91df833941e189265345898d3f63211560c2456df599f34beee8e95381ee7524

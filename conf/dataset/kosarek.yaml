@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 190 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: kosarek
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/kosarek
 sha256:
   train: 31ca93de99cf823c22fb207a81043834c887e52b71d86c586a4939be16a2206a
   valid: 5a4a5edc60b9c30a76b44fdc2978e976fec49c1544e850fe72a73ee60f760aa4

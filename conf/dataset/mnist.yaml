@@ -1,7 +1,9 @@
 # MNIST: 28×28 grey levels, 10 classes.
+defaults:
+  - /base_split@_here_
+
 _target_: pcbench.sweep.components.datasets.Mnist
 name: mnist
-split_seed: 0
 train_rows: null # null: all 54,000
 folder: null # of the four IDX files; null: search the data folders, else download
 url: https://ossci-datasets.s3.amazonaws.com/mnist

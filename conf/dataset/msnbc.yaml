@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 17 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: msnbc
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/msnbc
 sha256:
   train: 92b1f4ed42ef87dafd6fe57c2e5c3b3dbc565157d2bc994a9b423898cd656e5e
   valid: b937466c3e09b956b271438b2ff45ca4dc8b91890c9de6d02e486b0e22bf4e27

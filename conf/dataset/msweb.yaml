@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 294 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: msweb
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/msweb
 sha256:
   train: dc70b036c0af1822f39e12d4bfdb9a67dcfa23da40fbae4dbd7f83becf0b7a5b
   valid: a317cd9261dfa29982f0b8663943292773f6c31220d06071e9165c7c9eca13f5

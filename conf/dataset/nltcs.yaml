@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 16 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: nltcs
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/nltcs
 sha256:
   train: e547a7aedad1dd2f7177030881ab1b92c7e24ae5464c71a0f1f89daecaf52b30
   valid: 93bbbf5c6febdc9bc6e5b5bfab636f4dc0685ab2896d24b23dd267794c3bfcf6

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 69 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: plants
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/plants
 sha256:
   train: 1fb1219ff94068d12a563f9e81f8889a1885f41e867884cff608669300c6848f
   valid: 47834ed318b2d74f48e4b083226ef47fd446d41986012ceae19d230574821b34

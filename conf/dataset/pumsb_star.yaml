@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 163 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: pumsb_star
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/pumsb_star
 sha256:
   train: 27e610b5f9f507f94ebf8a227f8b96cc59d7eed51e06ee5d2fe8353afbc1524c
   valid: 6a491d1ea64eb0249dddd168fdddeef88aa21001a933eb7309603b6466187af8

@@ -1,11 +1,13 @@
 # Your own file: CSV, TSV, Excel, Parquet or .npz. See docs/own_data.md.
+defaults:
+  - /base_split@_here_
+
 _target_: pcbench.sweep.components.table.Table
 name: table
 path: null
 label: null # the column of classes; null: there is none
 valid_path: null # null: 15% of the rows in path
 test_path: null
-split_seed: 0
 ignore: [] # columns to leave out
 keep: [] # columns to take as they are, though they seem wild, an identifier or the label again
 binary: null # null: if every feature is 0 or 1 in the training rows

@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 500 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: tmovie
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/tmovie
 sha256:
   train: f76927e1b763487af99baa07e8de8e4641595cbdd57eb2ccddfff2ce5c33cb59
   valid: 5162bf6ba0cd3d94d5107a48f7a3be4c6f0ca2cc99ef9a2273fa5bb1787cf257

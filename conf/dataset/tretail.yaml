@@ -1,7 +1,8 @@
 # One of the Twenty Datasets: 135 binary variables.
-_target_: pcbench.sweep.components.datasets.Twenty
+defaults:
+  - /base_twenty@_here_
+
 name: tretail
-url: https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/37d53c1a8ba488d0a39e8c64bd3387577080b143/datasets/tretail
 sha256:
   train: f85cbbde32672c029ff3c53b44e81bb29a6843cb50f962d2ae0b7326da9d7df0
   valid: 69024b394252f491a518ca93e164029fdae7d8c8eae7105739e8ab517b62e418

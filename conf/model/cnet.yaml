@@ -1,11 +1,5 @@
 # @package _global_
 # A cutset network: grown, then pruned on the validation split.
 defaults:
+  - /base_cutset@model
   - override /optimizer: averaged_em
-
-model:
-  _target_: pcbench.sweep.components.models.Cutset
-  name: cnet
-  max_depth: 7 # deeper networks fit clean data better, and have a worse worst case
-  min_rows: 10 # a node with fewer training rows is not split
-  smoothing: 1.0 # added to every count

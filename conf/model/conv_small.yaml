@@ -1,4 +1,7 @@
 # The thesis's small convolutional SPN.
+defaults:
+  - /base_image@_here_
+
 _target_: pcbench.sweep.components.image_models.Convolutional
 name: conv_small
 leaves: 4 # units for each pixel
@@ -6,5 +9,4 @@ channels: [32, 64, 128, 256] # sums in each cell, layer by layer
 local: 2 # the first layers, whose cells have weights of their own
 dense_first: false # whether the first product takes all combinations of units
 overlapping: false
-min_variance: 0.5 # of a Gaussian leaf
 dropout: 0.0 # log-dropout, below the class roots

@@ -1,11 +1,12 @@
 # A RAT-SPN with the thesis's sizes: Appendix C's for its nine tables, else Appendix D's.
-_target_: pcbench.sweep.components.models.Rat
+defaults:
+  - rat
+
 name: rat_tabular
 depth: 2
 repetitions: ${oc.select:model.sizes.${dataset.name}.d${model.depth}.0,32}
 leaves: ${oc.select:model.sizes.${dataset.name}.d${model.depth}.1,10}
 sums: ${oc.select:model.sizes.${dataset.name}.d${model.depth}.2,6}
-min_variance: 0.01 # of a Gaussian leaf
 sizes: # repetitions, leaves and sums at each depth
   authent: {d2: [30, 4, 21]}
   diabetes: {d2: [40, 14, 9], d3: [10, 8, 12]}

@@ -2,4 +2,3 @@
 _target_: pcbench.sweep.components.optimizers.Adam
 name: adam
 lr: null # null: the model's own default
-batch_size: 100

@@ -2,4 +2,3 @@
 _target_: pcbench.sweep.components.optimizers.AveragedEm
 name: averaged_em
 lr: 0.5 # the share of the past that a new epoch forgets
-batch_size: 100

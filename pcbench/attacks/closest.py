@@ -5,9 +5,9 @@ import torch
 from pcbench.attacks.incomplete import run_on_observed
 from pcbench.attacks.min_norm import min_norm
 from pcbench.attacks.norm_bounded import Attack, Verified
+from pcbench.attacks.norms import NORMS
 from pcbench.attacks.threat import Anchors, Threat
-from pcbench.model import Model, Rows, frozen
-from pcbench.norms import NORMS
+from pcbench.models.base import Model, Rows, frozen
 
 
 def closest_adversarial(model: Model, x: Rows, reference: Rows, norm: str) -> Verified:

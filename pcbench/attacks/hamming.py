@@ -8,10 +8,8 @@ from torch import Tensor
 
 from pcbench.attacks.threat import margin
 from pcbench.circuits.circuit import Circuit
-from pcbench.circuits.class_selective import ClassSelective
-from pcbench.circuits.cutset import CutsetNetwork
-from pcbench.density import Density, FlipWalk
-from pcbench.model import Model, frozen
+from pcbench.models.base import Model, frozen
+from pcbench.models.density import Density, FlipWalk
 
 ROWS_PER_DRAW = 64
 
@@ -52,16 +50,6 @@ def mislead(model: Density, x: Tensor, h: int, y: Tensor) -> Tensor:
 
     with frozen(model), model.vetted(x):
         return by_chunk(model, x, search)
-
-
-def exact(model: Density, x: Tensor, h: int, y: Tensor | None = None) -> Tensor:
-    """The true worst points of a cutset network, or of the one for each row's class."""
-    with frozen(model), model.vetted(x):
-        if isinstance(model, ClassSelective):
-            assert y is not None
-            return model.worst_points(x, h, y)
-        assert isinstance(model, CutsetNetwork)
-        return model.worst_points(x, h)
 
 
 @torch.no_grad()

@@ -2,7 +2,6 @@
 ignores. So it can neither fill a gap nor be misled by one, and the columns keep their places."""
 
 from dataclasses import replace
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,7 +9,7 @@ from torch.nn import functional
 
 from pcbench.attacks.norm_bounded import Attack, Verified, run_verified
 from pcbench.attacks.threat import Anchors, Threat
-from pcbench.model import Model, Rows
+from pcbench.models.base import Model, Rows
 
 ANCHORS_PER_PATTERN = 512  # they are classified anew for each
 
@@ -22,9 +21,6 @@ class _WithGaps(Model):
         super().__init__(whole.variables, whole.classes)
         self.whole, self.missing = whole, missing
         self.train(whole.training)
-
-    def structure(self) -> dict[str, Any]:
-        raise TypeError("This view of a model cannot be stored.")
 
     def forward(self, x: Rows) -> Tensor:
         logits: Tensor = self.whole(self.with_gaps(self.as_rows(x)))

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from pcbench.attacks.threat import Oracle, Search, Threat, margin
-from pcbench.model import Model, frozen
+from pcbench.models.base import Model, frozen
 
 # A gradient counts as vanished if, at its slope, the boundary would lie farther than this.
 VANISHING_DISTANCE = 1e4
@@ -25,6 +23,7 @@ class Attack:
     search: Search
     batch_size: int
     minimises: bool  # whether it seeks the closest point, rather than any within a budget
+    black_box: bool = False  # whether it does without gradients
 
 
 class Verified(NamedTuple):
@@ -37,29 +36,6 @@ class Verified(NamedTuple):
     queries: Tensor  # these two are a batch's total, shared equally among its rows
     seconds: Tensor
     vanished: Tensor  # whether the margin's gradient at x is useless
-
-
-def stratified_sample(y: NDArray[np.int64], size: int, seed: int) -> NDArray[np.int64]:
-    """Sorted indices of at most `size` rows, with the classes in the same proportions as in y."""
-    random = np.random.default_rng(seed)
-    shuffled = random.permutation(len(y))
-    if size >= len(y):
-        return np.sort(shuffled)
-    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
-    # Even steps from a random start give every row the same chance.
-    return np.sort(by_class[(np.arange(size) * len(y) + random.integers(len(y))) // size])
-
-
-def rows_to_attack(
-    y: NDArray[np.int64], correct: NDArray[np.bool_], size: int, seed: int
-) -> NDArray[np.int64]:
-    """A stratified sample of the correct rows. Each class is taken in an order that does not
-    depend on the model, so that two models meet mostly the same rows."""
-    order = np.random.default_rng(seed).permutation(len(y))
-    order = order[correct[order]]
-    labels = y[correct]
-    quotas = np.bincount(labels[stratified_sample(labels, size, seed)], minlength=1)
-    return np.sort(np.concatenate([order[y[order] == c][:n] for c, n in enumerate(quotas)]))
 
 
 def run_verified(attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat) -> Verified:

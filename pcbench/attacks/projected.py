@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from pcbench.attacks.threat import margin
-from pcbench.density import Density
-from pcbench.model import Model, frozen
+from pcbench.attacks.threat import Bounded, margin
+from pcbench.models.base import Model, frozen
+from pcbench.models.density import Density
 
 TRAVEL = 2.5  # all steps together, in units of eps: enough to cross the ball
 
@@ -24,15 +24,12 @@ def lead(model: Model, x: Tensor, y: Tensor | None) -> Tensor:
     return margin(model(x), y)
 
 
-class ProjectedDescent(nn.Module):
+class ProjectedDescent(Bounded):
     """Lowers an objective within a ball around each row. Missing values stay missing."""
-
-    bounds: Tensor  # (2, variables); a row that lies outside them may stay where it is
 
     def __init__(self, objective: Objective, norm: float, steps: int) -> None:
         super().__init__()
         self.objective, self.norm, self.steps = objective, norm, steps
-        self.register_buffer("bounds", torch.tensor([[-torch.inf], [torch.inf]]), persistent=False)
 
     def forward(self, model: Model, x: Tensor, eps: float, y: Tensor | None) -> Tensor:
         """The lowest of the points visited, x included."""

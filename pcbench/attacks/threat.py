@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from pcbench.model import Model
+from pcbench.models.base import Model
 
 MAX_ANCHORS = 4096
 
@@ -48,15 +48,31 @@ class Anchors:
 
 
 @dataclass(frozen=True)
-class Threat:
+class Room:
+    """Where points may move, and how their distance is measured."""
+
     norm: float
     bounds: Tensor  # (2, variables)
-    anchors: Anchors
-    seed: int = 0
 
     def length(self, steps: Tensor) -> Tensor:
         length: Tensor = torch.linalg.vector_norm(steps, self.norm, dim=-1)
         return length
+
+
+@dataclass(frozen=True)
+class Threat(Room):
+    anchors: Anchors
+    seed: int = 0
+
+
+class Bounded(nn.Module):
+    """A part of a mode that moves points. Training gives it the range of its rows."""
+
+    bounds: Tensor  # (2, variables); a row that lies outside them may stay where it is
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("bounds", torch.tensor([[-torch.inf], [torch.inf]]), persistent=False)
 
 
 Search = Callable[[Oracle, Tensor, Tensor, Threat], Tensor]

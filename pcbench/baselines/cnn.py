@@ -1,7 +1,6 @@
 """Convolutional networks: the thesis's reference, and those matched to its circuits."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import nn
@@ -15,7 +14,6 @@ class ReferenceCnn(Network):
 
     def __init__(self, shape: Shape, classes: int, dropout: float) -> None:
         super().__init__(shape[0] * shape[1], classes)
-        self._structure = {"shape": shape, "classes": classes, "dropout": dropout}
         padding = int(min(shape) < 10)  # or nothing would be left of a small image
         self.layers.append(nn.Unflatten(1, (1, *shape)))
         height, width = shape
@@ -26,9 +24,6 @@ class ReferenceCnn(Network):
         dense = glorot(nn.Linear(64 * height * width, classes))
         self.layers.extend([nn.Flatten(), nn.Dropout(dropout), dense])
         _channels_last(self)
-
-    def structure(self) -> dict[str, Any]:
-        return dict(self._structure)
 
 
 class MatchedCnn(Network):
@@ -50,16 +45,6 @@ class MatchedCnn(Network):
         dropout: float,
     ) -> None:
         super().__init__(shape[0] * shape[1], classes)
-        self._structure = {
-            "shape": shape,
-            "classes": classes,
-            "windows": [list(window) for window in windows],
-            "leaves": leaves,
-            "sums": list(sums),
-            "local": local,
-            "dense_first": dense_first,
-            "dropout": dropout,
-        }
         self.layers.append(nn.Unflatten(1, (1, *shape)))
         inputs, channels = 1, leaves**4 if dense_first else leaves
         for depth, window in enumerate(Window(*values) for values in windows):
@@ -81,9 +66,6 @@ class MatchedCnn(Network):
         dense = glorot(nn.Linear(channels * shape[0] * shape[1], classes))
         self.layers.extend([nn.Flatten(), nn.Dropout(dropout), dense])
         _channels_last(self)
-
-    def structure(self) -> dict[str, Any]:
-        return dict(self._structure)
 
 
 def _steady(convolution: nn.Conv2d) -> nn.Conv2d:

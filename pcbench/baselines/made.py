@@ -1,16 +1,16 @@
 """MADE (Germain et al., 2015): an MLP whose masks make it an exact autoregressive density."""
 
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pcbench.circuits import start
-from pcbench.density import Density
-from pcbench.model import Rows
-from pcbench.precision import full_precision
+from pcbench.circuits.leaves import BERNOULLI, Family
+from pcbench.models.base import Rows
+from pcbench.models.density import Density
+from pcbench.models.precision import full_precision
 
 MAX_LOG_VARIANCE = 20.0
 
@@ -18,8 +18,8 @@ MAX_LOG_VARIANCE = 20.0
 class Made(Density):
     """p(x, y) = p(y) · Π p(x_i | x_1 … x_i−1, y), in the order of the columns.
 
-    Each conditional is Bernoulli, or Gaussian when `min_variance` is given. With `class_outputs`,
-    the class also shifts each conditional directly, which lets the network start as naive Bayes.
+    Each conditional is of the `family`, like a circuit's leaves. With `class_outputs`, the class
+    also shifts each conditional directly, which lets the network start as naive Bayes.
     """
 
     cpu_chunk = 256
@@ -30,12 +30,11 @@ class Made(Density):
         classes: int,
         depth: int,
         width: int,
-        min_variance: float | None = None,
+        family: Family = BERNOULLI,
         class_outputs: bool = False,
     ) -> None:
         super().__init__(variables, classes)
-        self.depth, self.width, self.min_variance = depth, width, min_variance
-        self.binary = min_variance is None
+        self.binary, self.family = family == BERNOULLI, family
         # A unit's degree is the number of variables that it may see.
         hidden = torch.arange(width) * variables // width
         outputs = torch.arange(variables).repeat(1 if self.binary else 2)
@@ -46,10 +45,6 @@ class Made(Density):
         self.class_outputs = class_outputs
         if class_outputs:
             self.output_shifts = nn.Parameter(torch.zeros(classes, len(outputs)))
-
-    def structure(self) -> dict[str, Any]:
-        names = ("variables", "classes", "depth", "width", "min_variance", "class_outputs")
-        return {name: getattr(self, name) for name in names}
 
     def count_parameters(self) -> int:
         masks = (layer.mask for layer in self.layers if isinstance(layer, _Masked))
@@ -63,11 +58,12 @@ class Made(Density):
         for parameter in self.layers[-1].parameters():
             parameter.zero_()
         for label, shifts in enumerate(self.output_shifts):
-            if self.min_variance is None:
+            if self.binary:
                 shifts.copy_(start.bit_frequencies(x[y == label]).logit())
             else:
                 means, variances = start.moments(x[y == label])
-                shifts.copy_(torch.cat([means, start.log_excess(variances, self.min_variance)]))
+                excess = start.log_excess(variances, self.family["min_variance"])
+                shifts.copy_(torch.cat([means, excess]))
         return True
 
     @torch.no_grad()
@@ -116,8 +112,8 @@ class Made(Density):
         return values
 
     def _variance(self, log_excess: Tensor) -> Tensor:
-        assert self.min_variance is not None
-        return self.min_variance + log_excess.clamp_max(MAX_LOG_VARIANCE).exp()
+        floor: float = self.family["min_variance"]
+        return floor + log_excess.clamp_max(MAX_LOG_VARIANCE).exp()
 
 
 class _Masked(nn.Linear):

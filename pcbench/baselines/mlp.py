@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from itertools import pairwise
-from typing import Any
 
 from torch import nn
 
@@ -31,11 +30,3 @@ class Mlp(Network):
         above = bisect_left(range(parameters + 1), parameters, lo=2, key=count)
         width = min(above - 1, above, key=lambda width: abs(count(width) - parameters))
         return cls(variables, classes, depth, width)
-
-    def structure(self) -> dict[str, Any]:
-        return {
-            "variables": self.variables,
-            "classes": self.classes,
-            "depth": self.depth,
-            "width": self.width,
-        }

@@ -5,8 +5,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from pcbench.model import Model, Rows
-from pcbench.precision import full_precision
+from pcbench.models.base import Model, Rows
+from pcbench.models.precision import full_precision
 
 L = TypeVar("L", nn.Linear, nn.Conv2d)
 

@@ -3,19 +3,23 @@
 from abc import abstractmethod
 from contextlib import ExitStack
 from functools import partial
+from typing import Literal
 
 import torch
 from torch import Tensor
 
 from pcbench.circuits.layer import Layer
-from pcbench.density import Density, Query
-from pcbench.model import Rows
+from pcbench.models.base import Rows
+from pcbench.models.density import Density, Query
 
 
 class Circuit(Density):
     """In every query, NaN marks a missing value, which is marginalised."""
 
     marginalises = True
+    # How the least likely point within h flips is found: by `worst_points`; by `tangent`, where
+    # log p is convex in the relaxed bits; or by `worst_points` for one class at a time.
+    worst_case_by: Literal["exact search", "convexity", "class"] | None = None
 
     @abstractmethod
     def _means(self, x: Tensor, y: Tensor | None) -> Tensor:
@@ -24,6 +28,14 @@ class Circuit(Density):
     @abstractmethod
     def _draw(self, x: Tensor, y: Tensor | None, generator: torch.Generator | None) -> Tensor:
         """Shaped like x; only the places where x is missing are read."""
+
+    def worst_points(self, x: Rows, h: int, y: Tensor | None = None) -> Tensor:
+        """For each row, the point within h flips with the least `log_prob(x, y)`, exactly."""
+        raise NotImplementedError
+
+    def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """log p(x) and its gradient, for bits relaxed to real values: (n,), (n, variables)."""
+        raise NotImplementedError
 
     def conditional_log_prob(self, x: Rows, query: Rows) -> Tensor:
         """log p(x[query] | x[~query]): (n,). `query` is boolean, (variables,) or like x."""

@@ -7,12 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from pcbench.circuits.circuit import Circuit, choose
-from pcbench.circuits.cutset import CutsetNetwork
-from pcbench.circuits.latent import LatentCircuit
 from pcbench.circuits.start import log_frequencies
 from pcbench.circuits.sums import SumWeights
-from pcbench.density import log_sum_exp, observe
-from pcbench.model_file import blueprint, rebuild
+from pcbench.models.base import Rows
+from pcbench.models.density import log_sum_exp, observe
+from pcbench.models.stored import blueprint, rebuild
 
 
 class ClassSelective(Circuit):
@@ -24,6 +23,8 @@ class ClassSelective(Circuit):
         self.circuits = nn.ModuleList(circuits)
         self.prior = SumWeights(self.classes, spread=0.0)
         self.binary, self.cpu_chunk = self.members[0].binary, self.members[0].cpu_chunk
+        by = self.members[0].worst_case_by
+        self.worst_case_by = "class" if by == "exact search" else by
 
     @property
     def members(self) -> list[Circuit]:
@@ -53,15 +54,14 @@ class ClassSelective(Circuit):
 
     @torch.no_grad()
     def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """As for its members, which must have latent variables."""
-        tangents = (cast(LatentCircuit, member).tangent(x) for member in self.members)
+        tangents = (member.tangent(x) for member in self.members)
         values, gradients = (torch.stack(parts, -1) for parts in zip(*tangents, strict=True))
         log_joint = values + self.prior().log()
         return observe(log_joint, None), (gradients * log_joint.softmax(1)[:, None]).sum(2)
 
-    def worst_points(self, x: Tensor, h: int, y: Tensor) -> Tensor:
-        """The exact minimisers of log p(x, y), where the members are cutset networks."""
-        return _of_class(self._each(lambda m: cast(CutsetNetwork, m).worst_points(x, h)), y)
+    def worst_points(self, x: Rows, h: int, y: Tensor | None = None) -> Tensor:
+        assert y is not None, "a mixture of the classes has no exact search"
+        return _of_class(self._each(lambda member: member.worst_points(x, h)), y)
 
     def _log_joint(self, x: Tensor) -> Tensor:
         log_joint: Tensor = self._each(lambda m: m._log_joint(x)[:, 0]) + self.prior().log()

@@ -1,7 +1,6 @@
 """Cutset networks: a decision tree with a Chow-Liu tree at each leaf."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +12,8 @@ from pcbench.circuits.circuit import Circuit, choose
 from pcbench.circuits.region_graph import StructureError
 from pcbench.circuits.sums import SumWeights
 from pcbench.circuits.trees import Combine, FlipCosts, Trees
-from pcbench.density import log_sum_exp
-from pcbench.model import Rows
+from pcbench.models.base import Rows
+from pcbench.models.density import log_sum_exp
 
 OWN, PARENT = 1, 2  # the bits of a table entry's index that hold these two values
 BLOCK_ELEMENTS = 2**19  # (row, leaf) pairs × variables in one batch of trees
@@ -28,6 +27,7 @@ class CutsetNetwork(Circuit):
     """
 
     cpu_chunk = 1024
+    worst_case_by = "exact search"
     path_sign: Tensor  # (leaves, variables): +1 where the path requires a 1, −1 a 0, else 0
     path_branches: Tensor  # (leaves, depth): indices into the flattened branch weights, padded
     parent: Tensor  # (leaves, variables); the value `variables` marks a root
@@ -65,9 +65,6 @@ class CutsetNetwork(Circuit):
         self.branches = SumWeights(len(cuts), 2, spread=0.0)
         self.tables = SumWeights(len(paths), variables, 2, 2, spread=0.0)
 
-    def structure(self) -> dict[str, Any]:
-        return {"paths": self.paths, "parents": self.parents, "smoothing": self.smoothing}
-
     def count_parameters(self) -> int:
         entries = torch.where(self.parent == self.variables, 2, 4) * (self.path_sign == 0)
         return int(entries.sum()) + self.branches.logits.numel()
@@ -101,8 +98,7 @@ class CutsetNetwork(Circuit):
         return self._filled(fill, x, None)
 
     @torch.no_grad()
-    def worst_points(self, x: Rows, h: int) -> Tensor:
-        """For each row, the least likely point within h flips, exactly."""
+    def worst_points(self, x: Rows, h: int, y: Tensor | None = None) -> Tensor:
         rows = self.as_rows(x)
         if h < 0 or self.may_miss_values(rows):
             raise ValueError("The exact search needs complete rows, and h of at least 0.")

@@ -1,7 +1,6 @@
 """The hidden Chow-Liu tree of Liu and Van den Broeck, 2021."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,10 +9,10 @@ from torch import Tensor
 from pcbench.circuits.chow_liu import ROOT, depths
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
-from pcbench.circuits.leaves import BernoulliLeaves
+from pcbench.circuits.leaves import BERNOULLI, Family
 from pcbench.circuits.region_graph import RegionGraph
 from pcbench.circuits.sums import Scaled, SumWeights, mix
-from pcbench.density import log_sum_exp
+from pcbench.models.density import log_sum_exp
 
 
 class HiddenChowLiuTree(LatentCircuit):
@@ -24,7 +23,7 @@ class HiddenChowLiuTree(LatentCircuit):
 
     parent_in_level: Tensor  # for each node but the root, its parent's place in the level above
 
-    def __init__(self, parents: Sequence[int], states: int) -> None:
+    def __init__(self, parents: Sequence[int], states: int, family: Family = BERNOULLI) -> None:
         super().__init__(len(parents), classes=1)
         self.parents = list(parents)
         self.states = states
@@ -38,12 +37,9 @@ class HiddenChowLiuTree(LatentCircuit):
         place = np.argsort(order) - starts[depth]
         above = torch.tensor([place[parents[node]] for node in order[1:]], dtype=torch.long)
         self.register_buffer("parent_in_level", above, persistent=False)
-        self.leaves = BernoulliLeaves(self.variables, self.graph.leaf_scopes, states)
+        self.add_leaves(family, self.graph.leaf_scopes, states)
         self.transitions = SumWeights(self.variables - 1, states, states)
         self.root = SumWeights(states, spread=0.0)
-
-    def structure(self) -> dict[str, Any]:
-        return {"parents": self.parents, "states": self.states}
 
     @torch.no_grad()
     def initialise(self, x: Tensor) -> None:

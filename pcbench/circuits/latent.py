@@ -1,19 +1,27 @@
 """Circuits that mix leaf units. One backward pass through them gives every leaf's flow."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from pcbench.circuits.circuit import Circuit, choose
-from pcbench.circuits.leaves import BernoulliLeaves, Leaves
-from pcbench.density import FlipWalk, observe
-from pcbench.model import frozen
-from pcbench.precision import full_precision
+from pcbench.circuits.leaves import FAMILIES, BernoulliLeaves, Family, Leaves
+from pcbench.circuits.region_graph import Scope
+from pcbench.models.base import frozen
+from pcbench.models.density import FlipWalk, observe
+from pcbench.models.precision import full_precision
 
 
 class LatentCircuit(Circuit):
     leaves: Leaves
+    worst_case_by = "convexity"
+
+    def add_leaves(self, family: Family, scopes: Sequence[Scope], units: int) -> None:
+        settings = {key: value for key, value in family.items() if key != "name"}
+        self.leaves = FAMILIES[family["name"]](self.variables, scopes, units, **settings)
+        self.binary = self.leaves.binary
 
     @abstractmethod
     def upward(self, leaf_log_values: Tensor) -> Tensor:
@@ -33,7 +41,6 @@ class LatentCircuit(Circuit):
 
     @torch.no_grad()
     def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """log p(x) and its gradient, for bits relaxed to real values: (n,), (n, variables)."""
         assert isinstance(self.leaves, BernoulliLeaves)
         with full_precision(x.device):
             log_prob, flows = self._flows(x, None)

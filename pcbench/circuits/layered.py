@@ -1,6 +1,6 @@
 """Circuits of alternating product and sum layers, such as convolutional SPNs."""
 
-from typing import Any, TypedDict, cast
+from typing import TypedDict, cast
 
 import torch
 from torch import Tensor, nn
@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from pcbench.circuits import start
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
-from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
+from pcbench.circuits.leaves import BERNOULLI, Family
 from pcbench.circuits.products import NO_REGION, Products
 from pcbench.circuits.region_graph import StructureError, stacked_graph
 from pcbench.circuits.sums import Scaled, SumWeights, mix
-from pcbench.density import log_sum_exp
+from pcbench.models.density import log_sum_exp
 
 # A narrower layer stays shared: with three sums for each class in its first layer, conv_small loses
 # 7 nats and 3 points of accuracy on the validation rows of MNIST.
@@ -37,10 +37,7 @@ class Layout(TypedDict):
 
 
 class LayeredCircuit(LatentCircuit):
-    """Leaves are Bernoulli, or Gaussian when `min_variance` is given. The class prior is fixed.
-
-    In training mode, each input of a class root is dropped with probability `dropout`.
-    """
+    """The class prior is fixed. Training drops each input of a root with probability `dropout`."""
 
     log_class_prior: Tensor
 
@@ -50,7 +47,7 @@ class LayeredCircuit(LatentCircuit):
         layout: Layout,
         leaves: int,
         classes: int = 1,
-        min_variance: float | None = None,
+        family: Family = BERNOULLI,
         dropout: float = 0.0,
     ) -> None:
         super().__init__(variables, classes)
@@ -60,20 +57,8 @@ class LayeredCircuit(LatentCircuit):
         )
         if layout["selective"] and len(layout["top"]) != classes:
             raise StructureError(f"{classes} classes need as many top regions.")
-        self._structure = {
-            "variables": variables,
-            "layout": layout,
-            "leaves": leaves,
-            "classes": classes,
-            "min_variance": min_variance,
-            "dropout": dropout,
-        }
-        self.binary = min_variance is None
         self.dropout = dropout
-        if min_variance is None:
-            self.leaves = BernoulliLeaves(variables, scopes, leaves)
-        else:
-            self.leaves = GaussianLeaves(variables, scopes, leaves, min_variance)
+        self.add_leaves(family, scopes, leaves)
         self.products, self.sums = nn.ModuleList(), nn.ModuleList()
         regions, units = len(scopes), leaves
         for level in levels:
@@ -89,9 +74,6 @@ class LayeredCircuit(LatentCircuit):
         inputs = len(layout["top"]) * self.top.units(units) // self.root_groups
         self.roots = SumWeights(self.root_groups, classes // self.root_groups, inputs)
         self.register_buffer("log_class_prior", torch.zeros(classes).log_softmax(0))
-
-    def structure(self) -> dict[str, Any]:
-        return dict(self._structure)
 
     @torch.no_grad()
     def initialise(self, x: Tensor, y: Tensor | None) -> None:

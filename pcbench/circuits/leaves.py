@@ -6,7 +6,7 @@ matrix product. Scopes are padded to one width; a padding slot reads zeros and a
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from pcbench.circuits import start
 from pcbench.circuits.layer import Layer, Terms
 from pcbench.circuits.region_graph import Scope
 from pcbench.circuits.slots import slot_product, slot_sums
-from pcbench.density import LOG2_E
+from pcbench.models.density import LOG2_E
 
 LOGIT_LIMIT = 16.0  # keeps every probability above 1e-7, so every log-likelihood is finite
 # How far a unit starts from its class's marginals, in the direction of a training row.
@@ -25,6 +25,10 @@ LOG_ODDS_NUDGE = 1.4  # times that deviation
 # Without classes, a Bernoulli unit moves this share of the way to the row. More memorises the row:
 # 0.3 costs 20 nats on the validation split of bbc.
 ROW_SHARE = 0.05
+
+Family = dict[str, Any]
+"""The kind of a circuit's leaves, as plain values: a `name` in `FAMILIES`, and its settings."""
+BERNOULLI: Family = {"name": "bernoulli"}
 
 
 class _Starts(NamedTuple):
@@ -56,6 +60,7 @@ class _Starts(NamedTuple):
 class Leaves(Layer):
     """Terms: `slopes` (regions, units, width × statistics), `offsets` (regions, units, width)."""
 
+    binary = False  # whether its variables are bits
     slots: Tensor  # (regions, width): the variable in each slot; `variables` marks padding
 
     def __init__(self, variables: int, scopes: Sequence[Scope], units: int) -> None:
@@ -133,6 +138,7 @@ class Leaves(Layer):
 
 
 class BernoulliLeaves(Leaves):
+    binary = True
     holders: Tensor  # (variables, most holders): a variable's places in the flattened slots, or −1
 
     def __init__(self, variables: int, scopes: Sequence[Scope], units: int) -> None:
@@ -247,6 +253,13 @@ class GaussianLeaves(Leaves):
         excess = (second_moments - locations.square() - self.min_variance).clamp_min(1e-12)
         self.locations.copy_(torch.where(step > 0, locations, self.locations))
         self.log_excess.copy_(torch.where(step > 0, excess.log(), self.log_excess))
+
+
+FAMILIES: dict[str, type[Leaves]] = {"bernoulli": BernoulliLeaves, "gaussian": GaussianLeaves}
+
+
+def gaussian(min_variance: float) -> Family:
+    return {"name": "gaussian", "min_variance": min_variance}
 
 
 def _interleaved(first: Tensor, second: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """The image circuit of Poon and Domingos, 2011, on a grid of factorised patches."""
 
 from itertools import combinations, groupby, pairwise, product
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,10 +9,10 @@ from torch import Tensor, nn
 from pcbench.circuits import start
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
-from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
+from pcbench.circuits.leaves import BERNOULLI, Family
 from pcbench.circuits.region_graph import RegionGraph, StructureError
 from pcbench.circuits.sums import Scaled, SumWeights, mix_products
-from pcbench.density import log_sum_exp
+from pcbench.models.density import log_sum_exp
 
 UNREACHED = -1
 # The levels that start out keeping the classes apart. Below them, sharing units fits far better.
@@ -27,7 +26,6 @@ class PoonDomingos(LatentCircuit):
     """Every rectangle of patches is a region, which mixes all ways to cut it in two.
 
     The image is cut into `pieces` strips along each axis, or into single pixels if it is smaller.
-    Leaves are Bernoulli, or Gaussian when `min_variance` is given.
     """
 
     def __init__(
@@ -36,31 +34,16 @@ class PoonDomingos(LatentCircuit):
         pieces: int,
         units: int,
         classes: int = 1,
-        min_variance: float | None = None,
+        family: Family = BERNOULLI,
     ) -> None:
         super().__init__(shape[0] * shape[1], classes)
-        self._structure = {
-            "shape": tuple(shape),
-            "pieces": pieces,
-            "units": units,
-            "classes": classes,
-            "min_variance": min_variance,
-        }
-        self.binary = min_variance is None
         self.graph = rectangle_graph(shape, pieces)
-        scopes = self.graph.leaf_scopes
-        if min_variance is None:
-            self.leaves = BernoulliLeaves(self.variables, scopes, units)
-        else:
-            self.leaves = GaussianLeaves(self.variables, scopes, units, min_variance)
+        self.add_leaves(family, self.graph.leaf_scopes, units)
         tables = [torch.tensor(list(level)) for _, level in groupby(self.graph.inner_regions, len)]
         self.levels = nn.ModuleList(
             _Level(table, units, classes if table is tables[-1] else units) for table in tables
         )
         self.prior = SumWeights(classes, spread=0.0)
-
-    def structure(self) -> dict[str, Any]:
-        return dict(self._structure)
 
     @torch.no_grad()
     def initialise(self, x: Tensor, y: Tensor | None) -> None:

@@ -1,7 +1,7 @@
 """The random tensorised sum-product network (RAT-SPN) of Peharz et al., 2019."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -9,17 +9,16 @@ from torch import Tensor, nn
 from pcbench.circuits import start
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.latent import LatentCircuit
-from pcbench.circuits.leaves import BernoulliLeaves, GaussianLeaves
+from pcbench.circuits.leaves import BERNOULLI, Family
 from pcbench.circuits.region_graph import binary_forest
 from pcbench.circuits.sums import Scaled, SumWeights, mix_products
-from pcbench.density import log_sum_exp
+from pcbench.models.density import log_sum_exp
 
 
 class RatSpn(LatentCircuit):
     """Binary trees of regions, mixed by one root per class under a class prior.
 
-    Leaves are Bernoulli, or Gaussian when `min_variance` is given. Each leaf region has `leaves`
-    units and each inner region `sums` units.
+    Each leaf region has `leaves` units, and each inner region `sums` units.
     """
 
     def __init__(
@@ -30,26 +29,14 @@ class RatSpn(LatentCircuit):
         leaves: int,
         sums: int,
         classes: int = 1,
-        min_variance: float | None = None,
+        family: Family = BERNOULLI,
     ) -> None:
         super().__init__(variables, classes)
         self.graph = binary_forest(variables, depth, leaf_scopes)
-        self.binary = min_variance is None
         self.repetitions = len(leaf_scopes) // 2**depth
         scopes = self.graph.leaf_scopes
-        self._structure: dict[str, Any] = {
-            "variables": variables,
-            "leaf_scopes": scopes,
-            "depth": depth,
-            "leaves": leaves,
-            "sums": sums,
-            "classes": classes,
-            "min_variance": min_variance,
-        }
-        if min_variance is None:
-            self.leaves = BernoulliLeaves(variables, scopes, leaves)
-        else:
-            self.leaves = GaussianLeaves(variables, scopes, leaves, min_variance)
+        self.narrowest = min(leaves, sums)
+        self.add_leaves(family, scopes, leaves)
         units = [leaves, *[sums] * (depth - 1)]
         self.inner = nn.ModuleList(
             SumWeights(len(scopes) // 2**level, sums, units[level - 1] ** 2)
@@ -57,9 +44,6 @@ class RatSpn(LatentCircuit):
         )
         self.roots = SumWeights(classes, self.repetitions * units[-1] ** 2)
         self.prior = SumWeights(classes, spread=0.0)
-
-    def structure(self) -> dict[str, Any]:
-        return dict(self._structure)
 
     @torch.no_grad()
     def initialise(self, x: Tensor, y: Tensor | None) -> None:
@@ -83,8 +67,7 @@ class RatSpn(LatentCircuit):
         self.prior.logits.copy_(start.log_frequencies(y, self.classes))
 
     def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:
-        units = min(self._structure["leaves"], self._structure["sums"])
-        if self.repetitions * units < self.classes:
+        if self.repetitions * self.narrowest < self.classes:
             return False
         self.leaves.initialise(x, y, self._owners(*self.leaves.shape[:2]), nudged=False)
         return True

@@ -12,7 +12,7 @@ from torch.autograd.function import once_differentiable
 
 from pcbench.circuits.blocks import region_blocks
 from pcbench.circuits.layer import Layer, Terms
-from pcbench.density import LOG2_E
+from pcbench.models.density import LOG2_E
 
 # A sum always holds one input scaled to 1, so its value is at least this. What float32 drops
 # (below 1e-38) is then invisible, even after a flipped bit has multiplied it by 1e14.

@@ -72,6 +72,7 @@ class Dataset:
         return {
             **{f"{name}_rows": len(split.x) for name, split in splits.items()},
             "features": self.variables,
+            "binary": self.binary,
             "class_rows": np.bincount(np.concatenate(labels)).tolist() if labels else [],
             "test_class_rows": np.bincount(labels[-1]).tolist() if labels else [],
             "image_shape": list(self.image_shape or ()),

@@ -62,6 +62,19 @@ def load_binary(
     return replace(data, class_names=CLASS_NAMES[source.collection], image_shape=SHAPE)
 
 
+def to_pixels(x: NDArray[np.float32], bounds: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """Scaled rows as images (n, 28, 28), whose black and white are the bounds."""
+    black, white = bounds
+    return np.asarray(np.rint((x - black) / ((white - black) / WHITE)), np.uint8).reshape(
+        -1, *SHAPE
+    )
+
+
+def from_pixels(pixels: NDArray[np.uint8], bounds: NDArray[np.float32]) -> NDArray[np.float32]:
+    black, white = bounds
+    return np.asarray(black + (white - black) / WHITE * pixels.reshape(len(pixels), -1))
+
+
 def _splits(
     source: IdxSource, folders: DataFolders, split_seed: int, train_rows: int | None
 ) -> list[Images]:

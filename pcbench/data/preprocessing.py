@@ -53,3 +53,7 @@ class Preprocessing:
             raise ValueError(f"Expected rows of shape (n, {self.raw_features}), got {rows.shape}.")
         scaled = (rows[:, self.columns] - np.array(self.shift)) / np.array(self.scale)
         return np.ascontiguousarray(scaled, dtype=np.float32)
+
+    def unscaled(self, x: ArrayLike) -> NDArray[np.float64]:
+        """The kept features of the model's rows, in their raw units."""
+        return np.asarray(np.asarray(x, np.float64) * self.scale + self.shift)

@@ -2,29 +2,23 @@
 
 import argparse
 import sys
-from collections import defaultdict
 from collections.abc import Mapping
 from itertools import accumulate
 from pathlib import Path
 
 from rich.console import Console
 
-from pcbench import plugins
-from pcbench.errors import PcbenchError, message_of
-from pcbench.manifest import MANIFEST_FILE, Manifest
-from pcbench.report.best_attack import best_attacks
-from pcbench.report.cells import (
-    CellReport,
-    read_cells,
-    status_line,
-    truncated_samples,
-    warnings_of,
-)
-from pcbench.report.comparison import Panel, panels
-from pcbench.report.outputs import OUTPUTS, build_output
-from pcbench.report.table import panel_table
-from pcbench.report.warnings import condensed
-from pcbench.threads import share_the_cores
+from pcbench.errors import exit_on_error
+from pcbench.report.overview.comparison import Panel, panels
+from pcbench.report.overview.table import panel_table
+from pcbench.report.studies.outputs import OUTPUTS, build_output
+from pcbench.report.studies.study import Study
+from pcbench.report.warnings import condensed, truncated_samples, warnings_of
+from pcbench.results.best_attack import best_attacks
+from pcbench.results.cells import CellResult, failures, read_cells, status_line
+from pcbench.results.manifest import MANIFEST_FILE, Manifest
+from pcbench.runtime import plugins
+from pcbench.runtime.threads import share_the_cores
 
 FIGURE_FILE, TRANSFER_FILE = "comparison.png", "transfer.csv"
 # Beyond these, only the page and the CSV files have everything.
@@ -42,19 +36,12 @@ def main(arguments: list[str] | None = None) -> None:
     share_the_cores()
     if chosen.config_dir:
         plugins.use_folder(chosen.config_dir)
-    try:
+    with exit_on_error():
         report(chosen.folder)
-    except (PcbenchError, OSError) as error:
-        sys.exit(f"error: {message_of(error)}")
 
 
 def report(folder: Path) -> None:
-    from pcbench.report import (  # pandas and matplotlib are slow to import
-        figure,
-        page,
-        tidy,
-        transfer,
-    )
+    from pcbench.report.overview import figure, page, tidy, transfer  # slow to import
 
     cells = read_cells(folder)
     joined, left_out = best_attacks(cells)
@@ -71,7 +58,7 @@ def report(folder: Path) -> None:
         tidy.save_csv(transfer.transfer_table(matrices), saved[-1])
 
     if (folder / MANIFEST_FILE).exists() and Manifest.read(folder).experiment in OUTPUTS:
-        saved += build_output(folder)
+        saved += build_output(Study.read(folder, cells))
     else:
         totals = accumulate(len(panel.rows) for panel in comparison)
         fitting = sum(total <= PRINTED_ROWS for total in totals)
@@ -106,12 +93,8 @@ def _print_comparison(
         print(f"Warning: {line}")
 
 
-def _print_status(cells: list[CellReport]) -> None:
-    by_error = defaultdict(list)
-    for cell in cells:
-        if cell.status == "failed":
-            by_error[cell.error].append(cell.folder.name)
-    for error, names in by_error.items():
+def _print_status(cells: list[CellResult]) -> None:
+    for error, names in failures(cells).items():
         more = f" and {len(names) - NAMED_CELLS:,} more" * (len(names) > NAMED_CELLS)
         print(f"Failed: {', '.join(names[:NAMED_CELLS])}{more}: {error}")
     print(f"Cells: {status_line(cells)}.")

@@ -2,25 +2,23 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from pcbench.results.kinds import ModeKind
+
 # From the colour-blind-safe palette of Okabe and Ito.
-MODE_COLOURS = {
-    "baseline": "#7F7F7F",
-    "discriminative": "#E69F00",
-    "hybrid": "#56B4E9",
-    "generative": "#0072B2",
-    "adversarial": "#CC79A7",
-    "regularized": "#009E73",
-    "robust": "#D55E00",
-}
+PALETTE = ("#7F7F7F", "#E69F00", "#56B4E9", "#0072B2", "#CC79A7", "#009E73", "#D55E00")
 MARKERS = "osD^vP"
 AXIS_LABELS = {"ll": "mean test log-likelihood (nats)", "accuracy": "test accuracy"}
 NORMS = {"l2": "ℓ2", "linf": "ℓ∞"}
+
+
+def colour(mode: ModeKind) -> str:
+    return "black" if mode.rank is None else PALETTE[mode.rank % len(PALETTE)]
 
 
 def panel_grid(
@@ -62,8 +60,8 @@ def legend(figure: Figure, keys: Iterable[tuple[str, str, str]]) -> None:
     figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), frameon=False)
 
 
-def mode_legend(figure: Figure, modes: Iterable[str]) -> None:
-    legend(figure, ((MODE_COLOURS[mode], "o", mode) for mode in modes))
+def mode_legend(figure: Figure, colours: Mapping[str, str]) -> None:
+    legend(figure, ((own, "o", mode) for mode, own in colours.items()))
 
 
 def caption(figure: Figure, text: str) -> None:

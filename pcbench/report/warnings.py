@@ -2,49 +2,47 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-import numpy as np
+from zipfile import is_zipfile
 
 from pcbench.errors import StoredFileError
-from pcbench.record import Record
-from pcbench.report.samples import read_samples
-from pcbench.weak_attacks import BLACK_BOX, WHITE_BOX, black_box_warning
+from pcbench.results.cells import CellResult
+from pcbench.results.distances import black_box_warnings, on_shared_rows
+from pcbench.results.samples import damaged, read_samples
 
 
-def weak_attack_warnings(records: Mapping[Path, Record]) -> dict[Path, str]:
-    """Compare black-box and white-box cells of one model, on the rows that both attacked.
-
-    Records and the result are by folder; a warning goes to the white-box cell.
-    """
-    by_model: dict[object, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    for folder, record in records.items():
-        compared = record.cell["attack"] in (BLACK_BOX, *WHITE_BOX) and record.samples_path
-        if compared and (folder / str(record.samples_path)).exists():  # a copy may lack the store
-            model = record.provenance["model_sha256"], record.provenance["data_sha256"]
-            by_model[model, record.cell["norm"]][record.cell["attack"]].append(folder)
-
-    warnings = {}
-    for cells in by_model.values():
-        strongest = next((attack for attack in WHITE_BOX if attack in cells), "")
-        for white in cells[strongest]:
-            for black in cells[BLACK_BOX]:
-                paths = (folder / str(records[folder].samples_path) for folder in (white, black))
-                try:
-                    both = on_shared_rows(*(read_samples(p, "indices", "distance") for p in paths))
-                except StoredFileError as error:
-                    warnings[white] = str(error)
-                    continue
-                if warning := black_box_warning({strongest: both[0], BLACK_BOX: both[1]}):
-                    warnings[white] = warning
-    return warnings
+def warnings_of(cells: Sequence[CellResult]) -> dict[Path, list[str]]:
+    """By folder. If a black-box cell beats every white-box cell of its model, those get one."""
+    warnings = {cell.folder: list(cell.record.warnings) for cell in cells if cell.record}
+    by_model = defaultdict(list)
+    for cell in cells:
+        if cell.kinds.attack.minimises and cell.samples_path:
+            model = cell.provenance["model_sha256"], cell.provenance["data_sha256"]
+            by_model[model, cell.settings["norm"]].append(cell)
+    for rivals in by_model.values():
+        white = [cell for cell in rivals if cell.kinds.attack.gradients]
+        for black in (cell for cell in rivals if cell.kinds.attack.gradients is False):
+            found = [_beaten(cell, black) for cell in white]
+            for cell, own in zip(white, found, strict=True):
+                warnings[cell.folder] += own if all(found) else []
+    return {folder: own for folder, own in warnings.items() if own}
 
 
-def on_shared_rows(one: Mapping[str, np.ndarray], other: Mapping[str, np.ndarray]) -> np.ndarray:
-    """(2, rows): the distances in two cells' samples, for the test rows that are in both."""
-    _, here, there = np.intersect1d(one["indices"], other["indices"], return_indices=True)
-    return np.stack([one["distance"][here], other["distance"][there]])
+def truncated_samples(cells: Iterable[CellResult]) -> list[str]:
+    """A quick look at every file. Other damage shows only where a file is read."""
+    paths = filter(None, (cell.samples_path for cell in cells))
+    return [damaged(path) for path in paths if not is_zipfile(path)]
+
+
+def _beaten(white: CellResult, black: CellResult) -> list[str]:
+    paths = filter(None, (white.samples_path, black.samples_path))
+    try:
+        both = on_shared_rows(*(read_samples(path, "indices", "distance") for path in paths))
+    except StoredFileError as error:
+        return [str(error)]
+    names = white.settings["attack"], black.settings["attack"]
+    return black_box_warnings(dict(zip(names, both, strict=True)), names[1:])
 
 
 def condensed(warnings: Iterable[str]) -> list[str]:

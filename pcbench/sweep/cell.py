@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, SerializeAsAny
 
+from pcbench.attacks.norms import NORMS
 from pcbench.errors import InvalidCellError
-from pcbench.norms import NORMS
+from pcbench.results.kinds import Kinds
 from pcbench.sweep.components.base import (
     ASSUMED,
     AttackSettings,
@@ -21,7 +23,7 @@ from pcbench.sweep.components.base import (
     Trait,
     lacking_in,
 )
-from pcbench.sweep.fingerprint import digest
+from pcbench.sweep.store import digest
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
@@ -139,6 +141,12 @@ class Cell(Settings):
             "norm": norm if norm in list(NORMS) else None,
             "seed": self.seed,
         }
+
+    def kinds(self) -> Kinds:
+        """A user's subclass of one of our modes does not take that mode's place and colour."""
+        mode, ours = self.mode.mode_kind, self.mode.target.startswith("pcbench.")
+        declared = ours or "mode_kind" in vars(type(self.mode))
+        return Kinds(self.attack.attack_kind, mode if declared else replace(mode, rank=None))
 
     def label(self, attacked: bool = True) -> str:
         return "-".join(

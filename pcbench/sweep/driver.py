@@ -7,24 +7,16 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from pcbench.record import RECORD_FILE, Record
-from pcbench.sweep.job import Done, Ending, Evaluation, Lost, Postponed, Task
+from pcbench.results.metrics import shown_in
+from pcbench.results.record import RECORD_FILE, Record
+from pcbench.sweep.backlog import Backlog
 from pcbench.sweep.launchers.base import Launcher
 from pcbench.sweep.plan import PlannedCell
-from pcbench.sweep.records import Failure, record_success
-from pcbench.sweep.survey import Survey
+from pcbench.sweep.recording import Failure, record_success
+from pcbench.sweep.task import Done, Ending, Evaluation, Lost, Postponed, Task
 
 POLL_SECONDS = 1
 ATTEMPTS = 4  # of a job that the cluster takes away without requeueing it
-HEADLINE = (
-    "clean/ll",
-    "attacked/ll",
-    "certified/ll",
-    "transfer/ll",
-    "clean/accuracy",
-    "attacked/accuracy",
-    "distance/median",
-)
 
 log = logging.getLogger(__name__)
 
@@ -36,14 +28,14 @@ class Driver:
         self.failures: dict[Path | None, Failure] = {}
         self._endings: Counter[object] = Counter()
 
-    def run(self, survey: Survey) -> None:
+    def run(self, backlog: Backlog) -> None:
         """There is a second round only if another process was in the way, or a node failed."""
         announced = False
         while True:
-            for planned, model, result in survey.finished:
+            for planned, model, result in backlog.finished:
                 record_success(planned, model, result, model_reused=True, result_reused=True)
                 del self.open[planned.folder]
-            stages = survey.stages()
+            stages = backlog.stages()
             total = sum(map(len, stages))
             with closing(self.launcher.run(stages, self.folder)) as endings:
                 for number, (task, ending) in enumerate(endings, 1):
@@ -51,11 +43,11 @@ class Driver:
                         log.info("[%d/%d] %s%s", number, total, task.label(), news)
             if not self.open:
                 return
-            if survey.elsewhere and not announced:
+            if backlog.elsewhere and not announced:
                 log.info("Waiting for work that another sweep is doing.")
                 announced = True
             time.sleep(POLL_SECONDS)
-            survey = Survey.of(self.open.values())
+            backlog = Backlog.of(self.open.values())
 
     def _settle(self, task: Task, ending: Ending) -> str | None:
         """Close the cells that this ending decides, and say what happened."""
@@ -89,7 +81,9 @@ def headline(folder: Path) -> str:
         return ": done"
     record = Record.read(folder / RECORD_FILE)
     metrics = record.metrics
-    lines = ["  ".join(f"{name} {metrics[name]:.3f}" for name in HEADLINE if name in metrics)]
+    lines = [
+        "  ".join(f"{name} {metrics[name]:.3f}" for name in shown_in("log") if name in metrics)
+    ]
     if metrics.get("attack/clean_ll") not in (None, metrics.get("clean/ll")):
         lines.append(f"The attacked sample's own clean ll is {metrics['attack/clean_ll']:.3f}")
     lines += [f"Warning: {warning}" for warning in record.warnings]

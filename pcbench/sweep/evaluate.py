@@ -1,56 +1,44 @@
-"""Score and attack a cell's trained model into a store entry."""
+"""Score and attack a cell's stored model. The keys of its results start here."""
 
-import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from pcbench.data.dataset import Dataset
-from pcbench.data.files import DataFolders
-from pcbench.model_file import load_model
-from pcbench.sweep.bench import Bench
+from pcbench.evaluation.bench import Bench
+from pcbench.evaluation.clean import clean_metrics
+from pcbench.evaluation.outcome import Outcome, Samples
+from pcbench.models.base import Model
+from pcbench.models.stored import load_model
+from pcbench.runtime.threads import threads_for
 from pcbench.sweep.cell import Cell
-from pcbench.sweep.components.base import Outcome, TransferableAttack
-from pcbench.sweep.identity import MODEL_FILE, OUTCOME_FILE, SAMPLES_FILE, result_identity
-from pcbench.sweep.measure import clean_metrics
-from pcbench.sweep.store import Entry, Store
-from pcbench.threads import threads_for
+from pcbench.sweep.components.base import TransferableAttack
 from pcbench.training.fit import make_trainer
+from pcbench.training.isolation import isolated
 
 
-def evaluate(
-    cell: Cell,
-    data: Dataset,
-    folders: DataFolders,
-    store: Store,
-    trained: Entry,
-    source: Entry | None,
-    folder: Path,
-    progress: Path,
-) -> None:
-    """`source` is the generative model's result, where another mode's cell transfers from it."""
-    device = make_trainer(cell.trainer.arguments()).strategy.root_device
-    model = load_model(trained.folder / MODEL_FILE).to(device)
-    torch.manual_seed(cell.seed)
+def score(cell: Cell, data: Dataset, stored: Path) -> dict[str, float]:
+    with _opened(cell, stored) as model:
+        return clean_metrics(model, data)
 
-    def score(folder: Path) -> None:
-        (folder / OUTCOME_FILE).write_text(json.dumps(clean_metrics(model, data)))
 
-    unattacked = result_identity(cell, data.checksum, trained, None)
-    unattacked |= {"attack": None, "seed": None}
-    with threads_for(model.count_parameters()):
-        outcome = Outcome(store.obtain("scores", unattacked, score).read_json(OUTCOME_FILE))
-        outcome |= cell.attack.run(model, data, Bench(cell.seed, folders, progress))
+def attack(
+    cell: Cell, data: Dataset, stored: Path, bench: Bench, source: Samples | None
+) -> tuple[Outcome, str]:
+    """Also says on which device. `source` has the points found against the generative model."""
+    with _opened(cell, stored) as model:
+        outcome = cell.attack.run(model, data, bench)
         if isinstance(cell.attack, TransferableAttack) and cell.attack.transfers:
-            samples = _samples(source) if source else outcome.samples
-            outcome |= cell.attack.transfer(model, data, cell.seed, samples)
-    if outcome.samples:
-        np.savez_compressed(folder / SAMPLES_FILE, allow_pickle=False, **outcome.samples)
-    content = {"metrics": outcome.metrics, "warnings": outcome.warnings, "device": device.type}
-    (folder / OUTCOME_FILE).write_text(json.dumps(content, indent=2))
+            outcome |= cell.attack.transfer(model, data, cell.seed, source or outcome.samples)
+        return outcome, model.device.type
 
 
-def _samples(result: Entry) -> dict[str, np.ndarray]:
-    with np.load(result.folder / SAMPLES_FILE) as samples:
-        return dict(samples)
+@contextmanager
+def _opened(cell: Cell, stored: Path) -> Iterator[Model]:
+    with isolated():
+        model = load_model(stored).to(make_trainer(cell.trainer.arguments()).strategy.root_device)
+        torch.manual_seed(cell.seed)
+        with threads_for(model.count_parameters()):
+            yield model

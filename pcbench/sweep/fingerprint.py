@@ -1,98 +1,135 @@
-"""Hashes of settings and of code: what makes a stored model or result reusable."""
+"""A hash of the code that some work can run, and of little else.
+
+It follows names from a few roots. Of pcbench it takes the functions, classes and constants that
+they reach. Of a user's code, where anything may happen at import, it takes whole modules.
+"""
 
 import ast
-import hashlib
-import json
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from importlib.machinery import PathFinder
-from importlib.metadata import version
-from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 from pcbench.errors import PcbenchError
-from pcbench.plugins import is_own
+from pcbench.runtime.plugins import is_own
+from pcbench.sweep.definitions import ALWAYS, Source, by_name, source_file
+from pcbench.sweep.store import digest
+
+# Its classes also plan and explain, so each of their members counts only once code there names it.
+# Nothing below it calls them back.
+BY_MEMBER = "pcbench.sweep."
 
 _MODIFIED_AT_START = {
     path: path.stat().st_mtime_ns for path in Path(__file__).parents[1].rglob("*.py")
 }
 
 
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+@dataclass(frozen=True)
+class Code:
+    roots: tuple[str, ...]  # full names. The classes in a function's signature count too
+    called: tuple[str, ...] = ()  # members of the roots that count although no code names them
+    idle: tuple[str, ...] = ()  # definitions that are named, but are known not to run
+
+    def fingerprint(self) -> str:
+        return _coverage(self).fingerprint
+
+    def covered(self) -> set[str]:
+        return set(_coverage(self).texts)
+
+    def load(self) -> None:
+        """Import it all, so that this process runs what was hashed."""
+        for module in sorted(_coverage(self).modules):
+            _load(module)
+
+
+class _Coverage:
+    def __init__(self, code: Code) -> None:
+        self.texts: dict[str, list[str]] = {}
+        self.modules: set[str] = set()
+        self._idle, self._named = code.idle, {*code.called, ALWAYS}
+        self._packages = {root.partition(".")[0] for root in code.roots}
+        self._unnamed: dict[str, list[tuple[Source, str, list[ast.stmt]]]] = defaultdict(list)
+        self._pending, self._seen = list(code.roots), set[str]()
+        for module, _, name in (root.rpartition(".") for root in code.roots):
+            if source := _source(module):
+                for annotation in source.signatures[name]:
+                    self._pending += source.references(annotation)
+        while self._pending:
+            if (name := self._pending.pop()) not in self._seen:
+                self._seen.add(name)
+                self._follow(name)
+        self.fingerprint = digest(self.texts)
+
+    def _follow(self, name: str) -> None:
+        top = name.partition(".")[0]
+        if top not in self._packages and not is_own(top):
+            return
+        module, rest = name, list[str]()
+        while module and not _source(module):
+            module, _, last = module.rpartition(".")
+            rest.insert(0, last)
+        if not (source := module and _source(module)):
+            return
+        self.modules.add(module)
+        if top != "pcbench":
+            self._cover(source, module, [source.tree])
+            self._pending += [own for bound in source.imports.values() for own in bound]
+            self._pending += filter(None, [module.rpartition(".")[0]])
+            return
+        # A module that is handed around, or imported with *, may be used for anything.
+        for own in [ALWAYS, *(rest[:1] if rest and rest != ["*"] else source.definitions)]:
+            self._pending += source.imports.get(own, ())
+            if own in source.definitions and f"{module}.{own}" not in self._idle:
+                self._define(source, f"{module}.{own}", source.definitions[own])
+
+    def _define(self, source: Source, name: str, statements: list[ast.stmt]) -> None:
+        kind = statements[-1]
+        if not (name.startswith(BY_MEMBER) and isinstance(kind, ast.ClassDef)):
+            self._cover(source, name, statements)
+        elif name not in self.texts:
+            self._cover(source, name, [*kind.bases, *kind.decorator_list])
+            for member, own in by_name(kind.body).items():
+                if member in self._named or member.startswith("__"):
+                    self._cover(source, f"{name}.{member}", own)
+                else:
+                    self._unnamed[member].append((source, f"{name}.{member}", own))
+
+    def _cover(self, source: Source, name: str, nodes: Iterable[ast.AST]) -> None:
+        if name in self.texts:
+            return
+        facts = [_facts(source, node) for node in nodes]
+        self.texts[name] = [text for text, _, _ in facts]
+        self._pending += [own for _, references, _ in facts for own in references]
+        if name.startswith(BY_MEMBER) or not name.startswith("pcbench."):
+            for member in {own for _, _, attributes in facts for own in attributes}:
+                self._named.add(member)
+                for waiting in self._unnamed.pop(member, ()):
+                    self._cover(*waiting)
+
+
+_coverage = cache(_Coverage)
 
 
 @cache
-def code_fingerprint(modules: tuple[str, ...]) -> str:
-    """A hash of these modules and of all that they import, however deep or late, from their own
-    top-level packages or the user's folder. Comments and layout do not count. Nothing is imported.
-    """
-    return digest(_hashes(modules))
-
-
-def load_fingerprinted(modules: tuple[str, ...]) -> None:
-    """Import all that the fingerprint covers, so that this process runs what was hashed."""
-    for module in _hashes(modules):
-        _load(module)
-
-
-def _hashes(modules: Iterable[str]) -> dict[str, str]:
-    pending = list(modules)
-    packages = {module.partition(".")[0] for module in pending}
-    hashes: dict[str, str] = {}
-    while pending:
-        module = pending.pop()
-        if module in hashes or not (module.partition(".")[0] in packages or is_own(module)):
-            continue
-        hashes[module], imports = _read(module)
-        pending += imports
-    return hashes
+def _facts(source: Source, node: ast.AST) -> tuple[str, list[str], set[str]]:
+    """Its hash, which tells a name's meanings apart; those meanings; the attributes it names."""
+    references = sorted(set(source.references(node)))
+    attributes = {own.attr for own in ast.walk(node) if isinstance(own, ast.Attribute)}
+    return digest([ast.unparse(node), references]), references, attributes
 
 
 @cache
-def library_versions(*distributions: str) -> dict[str, str]:
-    return {name: version(name) for name in distributions}
-
-
-@cache
-def _read(module: str) -> tuple[str, list[str]]:
-    """A module's hash, and what it imports."""
-    path = _source_file(module)
-    if path is None:  # a name imported from a module, not a module
-        return "", []
+def _source(module: str) -> Source | None:
+    if (path := source_file(module)) is None:
+        return None
     _MODIFIED_AT_START.setdefault(path, path.stat().st_mtime_ns)
-    tree = ast.parse(path.read_bytes())
-    package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    # Every module implies the package, whose own imports only serve the public functions.
-    imports = () if module == "pcbench" else _imports(tree, package)
-    return digest(ast.unparse(tree)), [module.rpartition(".")[0], *imports]
+    return Source(module, path)
 
 
 @cache
 def _load(module: str) -> None:
-    if path := _source_file(module):
-        import_module(module)
-        if path.stat().st_mtime_ns != _MODIFIED_AT_START[path]:
-            raise PcbenchError(f"{path} changed after this command started. Run the command again.")
-
-
-def _imports(tree: ast.Module, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            source = resolve_name("." * node.level + (node.module or ""), package)
-            yield source
-            yield from (f"{source}.{alias.name}" for alias in node.names)
-
-
-def _source_file(module: str) -> Path | None:
-    """Find a module's file without importing anything."""
-    top, *rest = module.split(".")
-    spec = find_spec(top)
-    for name in rest:
-        if spec is None or not spec.submodule_search_locations:
-            return None
-        spec = PathFinder.find_spec(name, list(spec.submodule_search_locations))
-    return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
+    import_module(module)
+    if (path := source_file(module)) and path.stat().st_mtime_ns != _MODIFIED_AT_START[path]:
+        raise PcbenchError(f"{path} changed after this command started. Run the command again.")

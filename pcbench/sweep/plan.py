@@ -13,48 +13,45 @@ from pcbench.errors import InvalidCellError
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import DatasetSettings, TransferableAttack
 from pcbench.sweep.components.modes import GENERATIVE
-from pcbench.sweep.config import Job, Wandb
-from pcbench.sweep.identity import model_identity, result_identity
-from pcbench.sweep.store import Entry, Store, key
+from pcbench.sweep.keys import Keys
+from pcbench.sweep.request import Request, Wandb
+from pcbench.sweep.store import Store, key
 
 
 @dataclass(frozen=True)
 class PlannedCell:
-    """All that a job needs to run a cell, on any node."""
+    """All that a task needs to run a cell, on any node."""
 
-    cell: Cell  # resolved
+    keys: Keys
     folder: Path | None  # for its record; None if it only serves a transfer
     sweep_folder: Path
     group: str  # in W&B
     store: Store
     data_folders: DataFolders
     wandb: Wandb
-    training_checksum: str  # of the data without its test rows
-    data_checksum: str
     data_sizes: dict[str, Any]
     transfers_from: Cell | None
 
-    @cached_property
-    def model_identity(self) -> dict[str, Any]:
-        return model_identity(self.cell, self.training_checksum)
-
-    def result_identity(self, model: Entry, source: Entry | None) -> dict[str, Any]:
-        return result_identity(self.cell, self.data_checksum, model, source)
+    @property
+    def cell(self) -> Cell:
+        return self.keys.cell
 
     @cached_property
     def model_key(self) -> str:
-        return f"{self.store.root}/{key(self.model_identity)}"
+        return f"{self.store.root}/{key(self.keys.model)}"
 
     @cached_property
     def key(self) -> str:
         """Equal for cells with the same result."""
-        return f"{self.model_key}/{self.data_checksum}/{key(self.cell.settings()['attack'])}"
+        return f"{self.model_key}/{self.keys.data_checksum}/{key(self.cell.settings()['attack'])}"
 
     @cached_property
     def source(self) -> "PlannedCell | None":
         """The generative cell whose points this one scores too."""
-        cell = self.transfers_from
-        return replace(self, cell=cell, folder=None, transfers_from=None) if cell else None
+        if self.transfers_from is None:
+            return None
+        keys = replace(self.keys, cell=self.transfers_from)
+        return replace(self, keys=keys, folder=None, transfers_from=None)
 
     def data(self) -> Dataset:
         return _data(self.cell, self.data_folders)
@@ -68,28 +65,29 @@ class Plan:
 
 
 def plan(
-    grid: Sequence[Job], sweep_folder: Path, group: str, folder_of: Callable[[Cell], Path]
+    grid: Sequence[Request], sweep_folder: Path, group: str, folder_of: Callable[[Cell], Path]
 ) -> Plan:
     """Loads each dataset, so a missing or damaged file stops the sweep before it starts."""
     _load.cache_clear()
-    by_dataset: dict[str, list[Job]] = {}
-    for job in grid:
-        by_dataset.setdefault(repr(job.cell.dataset), []).append(job)
+    by_dataset: dict[str, list[Request]] = {}
+    for request in grid:
+        by_dataset.setdefault(repr(request.cell.dataset), []).append(request)
     cells: dict[str, PlannedCell] = {}
     dropped: Counter[str] = Counter()
-    for job in (job for jobs in by_dataset.values() for job in jobs):
-        folders = job.paths.data_folders()
+    for request in (request for requests in by_dataset.values() for request in requests):
         try:
-            job.cell.check()
-            data = _data(job.cell, folders)
-            job.cell.check(data)
-            cell = job.cell.resolve(data)
+            request.cell.check()
+            data = _data(request.cell, request.folders)
+            request.cell.check(data)
+            cell = request.cell.resolve(data)
         except InvalidCellError as error:
             dropped[str(error)] += 1
             continue
-        place = (folder_of(job.cell), sweep_folder, group, Store(job.paths.store_folder()), folders)
-        about_data = data.training_checksum, data.checksum, data.sizes()
-        planned = PlannedCell(cell, *place, job.wandb, *about_data, _source(job.cell, data))
+        keys = Keys(cell, data.binary, data.training_checksum, data.checksum)
+        place = folder_of(request.cell), sweep_folder, group, request.store, request.folders
+        planned = PlannedCell(
+            keys, *place, request.wandb, data.sizes(), _source(request.cell, data)
+        )
         cells.setdefault(cell.folder_name(), planned)
     if not cells:
         heading = ["No cell of this grid is valid."] * (len(grid) != 1)

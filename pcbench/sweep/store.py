@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -11,11 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
-from pcbench.sweep.fingerprint import digest
+from pcbench.runtime.atomic import write_json
 
-MANIFEST = "entry.json"
+DEFAULT_ROOT = "multirun/store"
+MANIFEST, VALUE_FILE = "entry.json", "value.json"
+MODEL_FILE, TRAINING_FILE = "model.pt", "training.json"
+OUTCOME_FILE, SAMPLES_FILE = "outcome.json", "samples.npz"
 
 Identity = Mapping[str, Any]
 
@@ -55,6 +59,14 @@ class Store:
         fills an empty folder, which becomes the entry in a single rename."""
         return self.find(kind, identity) or self._make(kind, identity, make, self.root / "drafts")
 
+    def value(self, kind: str, identity: Identity, compute: Callable[[], Any]) -> Any:
+        """An entry that is one JSON value."""
+
+        def make(folder: Path) -> None:
+            (folder / VALUE_FILE).write_text(json.dumps(compute()))
+
+        return self.obtain(kind, identity, make).read_json(VALUE_FILE)
+
     def obtain_alone(
         self, kind: str, identity: Identity, make: Callable[[Path, Path], None]
     ) -> Entry:
@@ -77,6 +89,19 @@ class Store:
         except BusyError:
             return True
         return False
+
+    def claim(self, name: str, sweep: Path, models: list[str]) -> Path:
+        """Keep these models and their results from being pruned, until the returned file or the
+        sweep's folder is deleted. It outlasts this process, as jobs on a cluster do."""
+        path = self.root / "claims" / name
+        with self.unpruned():
+            sweep.mkdir(parents=True, exist_ok=True)
+            place = os.path.relpath(sweep.resolve(), self.root.resolve())
+            write_json(path, {"sweep": place, "models": models})
+        return path
+
+    def unpruned(self) -> BaseFileLock:
+        return FileLock(self.root / "locks" / "pruning", fallback_to_soft=False)
 
     @contextmanager
     def _lock(self, identity: Identity) -> Iterator[None]:
@@ -115,6 +140,10 @@ class Store:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         return Entry(folder, identity, checksums)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def key(identity: Identity) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 
-from pcbench.atomic import replacing
+from pcbench.runtime.atomic import replacing
 
 SAVING_SHARE = 0.1  # of the training time, at most; short epochs of a large model are skipped
 

@@ -21,7 +21,7 @@ from pcbench.data.dataset import Split, value_range
 from pcbench.errors import ConfigError
 from pcbench.training.batches import Batches
 from pcbench.training.checkpoint import Resumption
-from pcbench.training.modes import MONITOR, Generative, Mode
+from pcbench.training.modes import MONITOR, Mode
 
 VALIDATION_BATCH = 1024
 # How far a validation value counts beyond the training rows' range, in standardised units. The
@@ -105,7 +105,7 @@ def fit(
         loader.device = trainer.strategy.root_device
     try:
         with mode.model.vetted(batches.x, validation.x):
-            if isinstance(mode, Generative) and best.weights is None:
+            if mode.by_likelihood and best.weights is None:
                 _try_naive_bayes(trainer, mode, batches, validation)
             trainer.fit(mode.train(), batches, validation)
     except MisconfigurationException as error:

@@ -12,11 +12,11 @@ from pytorch_lightning.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 from torch.nn import functional
 
-from pcbench.attacks.projected import ProjectedDescent
+from pcbench.attacks.threat import Bounded
 from pcbench.data.dataset import Dataset
-from pcbench.density import Density, observe
 from pcbench.errors import NumericalError
-from pcbench.model import Model
+from pcbench.models.base import Model
+from pcbench.models.density import Density, observe
 from pcbench.training.batches import Batch
 
 TRAIN_LOSS, MONITOR = "train/loss", "valid/loss"
@@ -38,6 +38,8 @@ class Schedule:
 
 
 class Mode(LightningModule, ABC):
+    by_likelihood = False  # whether its loss is that of a density, rather than of a classifier
+
     def __init__(self, model: Model, schedule: Schedule) -> None:
         super().__init__()
         self.model = model
@@ -53,7 +55,7 @@ class Mode(LightningModule, ABC):
     def confine(self, data: Dataset) -> None:
         """Keep any continuous adversary within the range of the training rows."""
         for module in self.children():
-            if isinstance(module, ProjectedDescent):
+            if isinstance(module, Bounded):
                 module.bounds = torch.from_numpy(data.training_bounds())
 
     def training_step(self, batch: Batch) -> Tensor:
@@ -156,6 +158,7 @@ class Generative(Mode):
     """−log p(x), or −log p(x, y) where there are labels."""
 
     model: Density
+    by_likelihood = True
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
         return -self.model.log_prob(x, y)

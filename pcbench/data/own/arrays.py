@@ -30,7 +30,9 @@ def read_arrays(path: Path, options: Options) -> dict[str, Rows]:
             if options.label and label.lower() not in keys:
                 raise DataError(f"{path} has no array {label!r}, only {', '.join(names)}.")
             y = _array(path, archive, keys.pop(label.lower())) if label.lower() in keys else None
-            splits[split] = _rows(path, _array(path, archive, keys.pop(f"x{ending}")), y, options)
+            splits[split] = array_rows(
+                path, _array(path, archive, keys.pop(f"x{ending}")), y, options
+            )
     if "train" not in splits:
         raise DataError(f"{path} needs an array x or x_train. It has: {', '.join(names)}.")
     if keys:
@@ -55,7 +57,7 @@ def _array(path: Path, archive: NpzFile, name: str) -> NDArray[np.generic]:
         ) from error
 
 
-def _rows(
+def array_rows(
     path: Path, x: NDArray[np.generic], y: NDArray[np.generic] | None, options: Options
 ) -> Rows:
     if x.ndim == 4 and 1 in (x.shape[1], x.shape[3]):
@@ -75,6 +77,6 @@ def _rows(
                 "labels, save y.argmax(1)."
             )
         table["y"] = y.astype(str).ravel() if y.dtype.kind == "S" else y.ravel()
-    rows = typed_rows(path, table, replace(options, label=None if y is None else "y"))
+    rows = typed_rows(path, table, options.model_copy(update={"label": None if y is None else "y"}))
     whole_images = x.ndim == 3 and len(rows.names) == len(names)
     return replace(rows, image_shape=(x.shape[1], x.shape[2]) if whole_images else None)

@@ -1,6 +1,7 @@
 """Divide a user's rows into training, validation and test rows, with no row on two sides."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,13 +19,13 @@ HEAVY = 0.2  # of a held-out split; a row with more copies would decide its scor
 log = logging.getLogger(__name__)
 
 
-def split_rows(given: dict[str, Rows], options: Options) -> dict[str, Rows]:
+def split_rows(given: dict[str, Rows], options: Options, splits: Sequence[str]) -> dict[str, Rows]:
     """The splits that are not `given` come out of the training file."""
     first = given["train"]
-    wanting = [split for split in SPLITS if split not in given]
+    wanting = [split for split in splits if split not in given]
     parts = given | _carve(first, np.arange(len(first.x)), wanting, options.split_seed)
     if options.keep_repeats or _repeats_by_nature(parts["train"]):
-        return {split: parts[split] for split in SPLITS}
+        return {split: parts[split] for split in splits}
     groups = pd.factorize(_fingerprints(first))[0]
     if groups.max() < len(wanting):
         raise DataError(f"{first.path} has too few different rows to split.")
@@ -79,7 +80,7 @@ def _fingerprints(rows: Rows) -> NDArray[np.uint64]:
 def _without_overlap(parts: dict[str, Rows]) -> dict[str, Rows]:
     """Between files, a later split gives way: test rows must not change what is trained on."""
     kept, seen = {}, np.empty(0, np.uint64)
-    for split in SPLITS:
+    for split in filter(parts.__contains__, SPLITS):
         rows, fingerprints = parts[split], _fingerprints(parts[split])
         repeated = np.isin(fingerprints, seen)
         if repeated.all():

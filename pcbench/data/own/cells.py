@@ -44,8 +44,10 @@ def typed_rows(path: Path, table: pd.DataFrame, options: Options) -> Rows:
             table, labels = table[labels != ""], labels[labels != ""]
     names = [name for name in table.columns if name not in (options.label, *options.ignore)]
     x = np.empty((len(table), len(names)))
-    for place, name in enumerate(names):
-        x[:, place] = _numbers(path, table[name], options)
+    plain = np.array([kind.kind in "biuf" for kind in table.dtypes[names]], bool)
+    x[:, plain] = table[np.compress(plain, names)].to_numpy(np.float64, na_value=np.nan)
+    for place in np.flatnonzero(~plain):
+        x[:, place] = _numbers(path, table[names[place]], options)
     marks = [float(mark) for mark in options.missing if re.fullmatch(NUMBER, mark)]
     x[np.isin(x, marks)] = np.nan  # by value: −999 may be written −999.0, or not be text at all
     return Rows(path, x, names, table.index.to_numpy(), labels)
@@ -83,8 +85,6 @@ def looks_like_a_value(cell: str | None) -> bool:
 
 
 def _numbers(path: Path, column: "pd.Series[Any]", options: Options) -> NDArray[np.float64]:
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
-        return _floats(column)
     cells = column.astype(TEXT).fillna("").str.strip()
     text = cells.mask(cells.isin(["", *options.missing])).str.replace("−", "-")
     if options.decimal == "comma":

@@ -1,52 +1,82 @@
 """How to read a user's files, and what comes of reading one."""
 
+import codecs
 import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, NonNegativeInt
 
-from pcbench.errors import DataError
+from pcbench.errors import ConfigError, DataError
 
 MAX_BYTES = 2 * 10**9  # of a file's content, once unpacked
 MAX_FEATURES = 20_000
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 HYDRAS_WORDS = ("null", "true", "false", "nan", "inf")
 
-Delimiter = Literal["comma", "semicolon", "tab", "pipe", "space"]
-Mark = Literal["point", "comma"]
-Wild = Literal["missing", "keep"]
+
+def tidy(name: str) -> str:
+    """Names that look the same are the same."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
-@dataclass(frozen=True)
-class Options:
+def _as_typed(value: Any) -> Any:
+    """Hydra reads dataset.label=2024 as a number."""
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _given(path: str | None) -> str:
+    if not path:
+        raise ConfigError("dataset=table needs a file: dataset.path=FILE.")
+    return path
+
+
+def _known(encoding: str) -> str:
+    try:
+        codecs.lookup(encoding)
+    except LookupError:
+        raise ConfigError(f"dataset.encoding={encoding} is not one that Python knows.") from None
+    return encoding
+
+
+Text = Annotated[str, BeforeValidator(_as_typed)]
+Name = Annotated[Text, AfterValidator(tidy)]
+Names = Annotated[list[Name], BeforeValidator(_as_list)]
+
+
+class Options(BaseModel):
     """conf/dataset/table.yaml explains them."""
 
-    path: str
-    valid_path: str | None
-    test_path: str | None
-    label: str | None
-    ignore: list[str]
-    keep: list[str]
+    path: Annotated[Text, BeforeValidator(_given)]
+    label: Name | None
+    valid_path: Text | None
+    test_path: Text | None
+    split_seed: int = Field(ge=0, lt=2**32)
+    ignore: Names
+    keep: Names
     binary: bool | None
-    missing: list[str]
-    wild: Wild | None
+    missing: Names
+    wild: Literal["missing", "keep"] | None
     keep_repeats: bool
     drop_unlabelled: bool
-    drop_classes: list[str]
+    drop_classes: Names
     fold_case: bool | None
     header: bool | None
-    skip_rows: int
-    delimiter: Delimiter | None
+    skip_rows: NonNegativeInt
+    delimiter: Literal["comma", "semicolon", "tab", "pipe", "space"] | None
     quotes: bool | None
-    decimal: Mark | None
+    decimal: Literal["point", "comma"] | None
     thousands: bool
-    encoding: str
-    sheet: str | None
-    split_seed: int
+    encoding: Annotated[Text, AfterValidator(_known)]
+    sheet: Text | None
 
 
 @dataclass(frozen=True)
@@ -68,11 +98,6 @@ def check_limits(path: Path, size: int, features: int = 0) -> None:
         raise DataError(f"{path} holds {size / 1e9:.1f} GB; the limit is {MAX_BYTES / 1e9:g} GB.")
     if features > MAX_FEATURES:
         raise DataError(f"{path} has {features:,} columns; the limit is {MAX_FEATURES:,}.")
-
-
-def tidy(name: str) -> str:
-    """Names that look the same are the same."""
-    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 def override(key: str, *values: str, listed: bool = False) -> str:

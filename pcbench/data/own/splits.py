@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
@@ -17,7 +18,7 @@ from pcbench.data.own.carving import SPLITS, split_rows
 from pcbench.data.own.cells import no_such_column, typed_rows
 from pcbench.data.own.leaks import refuse_leaks
 from pcbench.data.own.options import Options, Rows, check_limits, override
-from pcbench.data.own.wild import as_bits, without_wild_values
+from pcbench.data.own.wild import Limits, as_bits
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.errors import DataError
 
@@ -34,21 +35,31 @@ log = logging.getLogger(__name__)
 
 
 def load_own(options: Options) -> Dataset:
-    given = _without_dropped_classes(_read_all(options), options)
+    return prepared(_read_all(options), options, SPLITS)[0]
+
+
+def prepared(
+    given: dict[str, Rows], options: Options, wanted: Sequence[str]
+) -> tuple[Dataset, Limits | None]:
+    """With the limits that its rows were held to. A split that is not `wanted` is empty."""
+    given = _without_dropped_classes(given, options)
     first = given["train"]
     if len(first.names) < 2 or len(first.x) < MIN_ROWS:
         raise DataError(
-            f"{first.path} has {len(first.x)} rows and {len(first.names)} features; "
+            f"{first.path} is too small (n_samples={len(first.x)}, n_features={len(first.names)}): "
             f"at least {MIN_ROWS} rows and 2 features are needed."
         )
     given = {split: _like(rows, first) for split, rows in given.items()}
     classes = _classes(given, options)
     if unknown := [name for name in options.keep if name not in first.names]:
         raise no_such_column(first.path, "keep", unknown[0], first.names)
-    parts = split_rows(given, options)
+    parts = split_rows(given, options, wanted)
     _check_training_rows(parts["train"], classes, options)
-    parts = as_bits(parts, options) or without_wild_values(parts, options)
-    bits = as_bits(parts, options)  # wild values may have hidden that it is a table of bits
+    bits = as_bits(parts, options)
+    limits = None if bits or options.wild == "keep" else Limits(parts["train"])
+    if limits:
+        parts = limits.applied(parts, options)
+        bits = as_bits(parts, options)  # wild values may have hidden that it is a table of bits
     binary, parts = bits is not None, bits or parts
     refuse_leaks(parts["train"], options)
 
@@ -62,7 +73,7 @@ def load_own(options: Options) -> Dataset:
             preprocessing.transform(own.x),
             None if own.labels is None else classes.searchsorted(own.labels),
         )
-        for own in map(parts.__getitem__, SPLITS)
+        for own in (parts.get(split) or first.only(np.arange(0)) for split in SPLITS)
     ]
     every = np.concatenate([split.x for split in splits])
     bounds = value_range(every, shared=binary or first.image_shape is not None)
@@ -77,7 +88,7 @@ def load_own(options: Options) -> Dataset:
         first.image_shape,
     )
     _describe(first, data, int(np.isnan(every).sum()))
-    return data
+    return data, limits
 
 
 def _read_all(options: Options) -> dict[str, Rows]:

@@ -29,28 +29,33 @@ Cells = dict[str, NDArray[np.bool_]]  # by split, shaped like its x
 log = logging.getLogger(__name__)
 
 
-def without_wild_values(parts: Parts, options: Options) -> Parts:
-    if options.wild == "keep":
-        return parts
-    train = parts["train"]
-    columns = [train.x.ravel()] if train.image_shape else train.x.T
-    low, high = np.transpose([limits(column) for column in columns])
-    checked = ~np.isin(train.names, options.keep)
-    wild = {split: ((rows.x < low) | (rows.x > high)) & checked for split, rows in parts.items()}
-    if found := _first(parts, wild):
+class Limits:
+    """For each column, the range outside which a value is wild."""
+
+    def __init__(self, train: Rows) -> None:
+        columns = [train.x.ravel()] if train.image_shape else train.x.T
+        self.low, self.high = np.transpose([limits(column) for column in columns])
+        tame = (train.x >= self.low) & (train.x <= self.high)
+        self.least = train.x.min(0, where=tame, initial=np.inf)
+        self.most = train.x.max(0, where=tame, initial=-np.inf)
+
+    def applied(self, parts: Parts, options: Options) -> Parts:
+        train = parts["train"]
+        checked = ~np.isin(train.names, options.keep)
+        wild = {s: ((own.x < self.low) | (own.x > self.high)) & checked for s, own in parts.items()}
+        if not (found := _first(parts, wild)):
+            return parts
+        if options.wild == "missing":
+            return _blanked(parts, wild)
         where, column = found
-        if options.wild is None:
-            others = train.x[:, column][~wild["train"][:, column]]
-            names = np.compress(np.any([own.any(0) for own in wild.values()], 0), train.names)
-            keep = override("keep", *options.keep, *names.tolist(), listed=True)
-            raise DataError(
-                f"{where} lies far from the column's other values, which run from "
-                f"{np.nanmin(others):g} to {np.nanmax(others):g} in the training rows. Such cells: "
-                f"{_count(wild):,}. Set dataset.wild=missing to treat them as missing, or "
-                f"{keep if len(names) <= NAMED_COLUMNS else 'dataset.wild=keep'} if they are real."
-            )
-        return _blanked(parts, wild)
-    return parts
+        names = np.compress(np.any([own.any(0) for own in wild.values()], 0), train.names)
+        keep = override("keep", *options.keep, *names.tolist(), listed=True)
+        raise DataError(
+            f"{where} lies far from the column's other values, which run from "
+            f"{self.least[column]:g} to {self.most[column]:g} in the training rows. Such cells: "
+            f"{_count(wild):,}. Set dataset.wild=missing to treat them as missing, or "
+            f"{keep if len(names) <= NAMED_COLUMNS else 'dataset.wild=keep'} if they are real."
+        )
 
 
 def as_bits(parts: Parts, options: Options) -> Parts | None:

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from pcbench.errors import InvalidCellError
+from pcbench.evaluation.outcome import Outcome as Outcome
+from pcbench.evaluation.outcome import Samples as Samples
+from pcbench.results.kinds import AttackKind, ModeKind
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
     from torch.optim import Optimizer
 
     from pcbench.data.dataset import Dataset
     from pcbench.data.files import DataFolders
-    from pcbench.model import Model
-    from pcbench.sweep.bench import Bench
+    from pcbench.evaluation.bench import Bench
+    from pcbench.models.base import Model
     from pcbench.training.modes import Mode, Schedule
-
-    Samples = dict[str, NDArray[Any]]
 
 MAX_PARAMETERS = 500_000_000
 
@@ -93,9 +92,9 @@ class Component(Settings):
     def advice(self, lacking: Trait) -> str:
         return lacking.advice
 
-    def modules(self) -> tuple[str, ...]:
-        """Those whose code, with all that it imports, determines this part's work."""
-        return (type(self).__module__,)
+    def classes(self) -> tuple[str, ...]:
+        """The full names of those whose code does this part's work. The store's keys start here."""
+        return (f"{type(self).__module__}.{type(self).__qualname__}",)
 
 
 class DatasetSettings(Component):
@@ -122,9 +121,8 @@ class ModelSettings(Component):
     default_lr: ClassVar[float]
     generative_lr: ClassVar[float | None] = None  # where a likelihood objective wants another
 
-    @abstractmethod
     def lay_out(self, data: Dataset, seed: int) -> Any:
-        """The structure, as JSON values. It is stored, and shared by all modes."""
+        """A structure, as JSON values, that is stored and shared by all modes."""
 
     @abstractmethod
     def build(self, layout: Any, data: Dataset) -> Model:
@@ -158,6 +156,8 @@ def check_size(weights: int, settings: str) -> None:
 
 
 class ModeSettings(Component):
+    mode_kind: ClassVar = ModeKind()
+
     @abstractmethod
     def build(self, model: Model, schedule: Schedule) -> Mode: ...
 
@@ -185,18 +185,9 @@ class OptimizerSettings(Component):
         return self
 
 
-@dataclass(frozen=True)
-class Outcome:
-    metrics: dict[str, float] = field(default_factory=dict)
-    samples: Samples = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-
-    def __or__(self, other: Outcome) -> Outcome:
-        metrics, samples = self.metrics | other.metrics, self.samples | other.samples
-        return Outcome(metrics, samples, self.warnings + other.warnings)
-
-
 class AttackSettings(Component):
+    attack_kind: ClassVar = AttackKind()
+
     @abstractmethod
     def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
         """Attack the test split."""

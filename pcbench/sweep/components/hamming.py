@@ -2,129 +2,83 @@
 
 from __future__ import annotations
 
-import time
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pcbench.errors import InvalidCellError
-from pcbench.sweep.components.base import ModelSettings, Outcome, Trait, TransferableAttack
+from pcbench.evaluation.bench import Bench
+from pcbench.results.kinds import AttackKind
+from pcbench.sweep.components.attacks import DeclaredAttack
+from pcbench.sweep.components.base import ModelSettings, Outcome, Samples, Trait, TransferableAttack
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor
 
     from pcbench.circuits.circuit import Circuit
     from pcbench.data.dataset import Dataset
-    from pcbench.model import Model
-    from pcbench.sweep.bench import Bench
-    from pcbench.sweep.components.base import Samples
+    from pcbench.evaluation.flips import Flips
+    from pcbench.models.base import Model
+    from pcbench.proofs import worst_case
 
 QUERY_PERCENTAGES = (20, 50, 80)
-BATCH = 1024  # rows; an interrupted attack goes on from its last batch
 
 
-class HammingAttack(TransferableAttack):
-    """A search, and a task that is scored on the clean, attacked and transferred points."""
-
+class HammingAttack(DeclaredAttack, TransferableAttack):
     needs: ClassVar = frozenset({Trait.BINARY, Trait.LIKELIHOOD})
+    attack_kind: ClassVar = AttackKind("likelihood")
 
     h: NonNegativeInt
-    samples: PositiveInt | None
 
     @abstractmethod
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
-        """The points found for one batch, and whatever else the search learned of each row."""
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> Tensor | worst_case.WorstCase:
+        """The points found for one batch."""
 
-    def summary(self, learned: Samples) -> Outcome:
-        return Outcome()
-
-    def task(
-        self, model: Circuit, data: Dataset, seed: int, name: str, samples: Samples, points: Tensor
-    ) -> Outcome:
-        """Score `points`, under the prefix `name`. By default the task is prediction."""
-        from pcbench.circuits.circuit import Circuit
-        from pcbench.sweep.tasks import prediction
-
-        percentages = self.query_percentages() if isinstance(model, Circuit) else ()
-        return prediction(model, points, percentages, seed, name)
-
-    def query_percentages(self) -> tuple[int, ...]:
+    def queries(self) -> tuple[int, ...]:
         return QUERY_PERCENTAGES
 
-    def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
-        import torch
+    def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
+        from pcbench.evaluation.flips import Flips
 
-        from pcbench.sweep.measure import attacked_rows, log_likelihoods, sample_of
-        from pcbench.sweep.scores import DETECTION, detection_auroc
-
-        circuit, seed = cast("Circuit", model), bench.seed
-        indices = sample_of(data.test, self.samples, seed)
-        stream = torch.Generator().manual_seed(seed)
-
-        def search(rows: NDArray[np.int64]) -> Samples:
-            start = time.perf_counter()
-            points, learned = self.search(circuit, circuit.as_rows(data.test.x[rows]), stream)
-            seconds, state = np.array([time.perf_counter() - start]), stream.get_state().numpy()
-            return {"x_adv": points.cpu().numpy(), "seconds": seconds, "stream": state, **learned}
-
-        def move_on(part: Samples) -> None:
-            stream.set_state(torch.from_numpy(part["stream"]))
-
-        results = bench.in_batches(self.name, indices, BATCH, search, move_on)
-        x, found = circuit.as_rows(data.test.x[indices]), circuit.as_rows(results["x_adv"])
-        samples = attacked_rows(data.test, indices, results["x_adv"])
-        samples |= {"clean": log_likelihoods(circuit, x), "found": log_likelihoods(circuit, found)}
-        metrics = {
-            "attack/seconds": float(results["seconds"].sum()),
-            "attack/samples": len(indices),
-            "attack/clean_ll": float(samples["clean"].mean()),
-            "attacked/ll": float(samples["found"].mean()),
-            f"{DETECTION}_least_likely": detection_auroc(circuit(x).cpu(), circuit(found).cpu()),
-        }
-        clean = self.task(circuit, data, seed, "clean", samples, x)
-        attacked = self.task(circuit, data, seed, "attacked", samples, found)
-        return Outcome(metrics, samples) | clean | attacked | self.summary(results)
+        return Flips(model, data, bench, self.samples, self.search, self.queries())
 
     def transfer(self, model: Model, data: Dataset, seed: int, samples: Samples) -> Outcome:
-        from pcbench.sweep.measure import log_likelihoods
-
-        circuit = cast("Circuit", model)
-        points = circuit.as_rows(samples["x_adv"])
-        metrics = {"transfer/ll": float(log_likelihoods(circuit, points).mean())}
-        task = self.task(circuit, data, seed, "transfer", samples, points)
-        return Outcome(metrics, {"x_transfer": samples["x_adv"]}) | task
+        return self.protocol(model, data, Bench(seed)).transfer(samples)
 
 
-class GreedyOnLikelihood(HammingAttack):
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
+class Greedy(HammingAttack):
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> Tensor:
         from pcbench.attacks.hamming import greedy
 
-        return greedy(model, x, self.h), {}
+        return greedy(model, x, self.h)
 
+    def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
+        from pcbench.evaluation.flips import MisleadingFlips
 
-class Greedy(GreedyOnLikelihood):
-    """On a classifier, a second search aims at the class."""
-
-    def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
-        from pcbench.sweep.tasks import classification
-
-        outcome = super().run(model, data, bench)
         if data.test.y is None:
-            return outcome
-        rows = outcome.samples["indices"]
-        return outcome | classification(cast("Circuit", model), data.test, rows, self.h, bench)
+            return super().protocol(model, data, bench)
+        arguments = self.samples, self.search, self.queries(), self.h
+        return MisleadingFlips(model, data, bench, *arguments)
+
+
+class Completion(Greedy):
+    needs: ClassVar = HammingAttack.needs | {Trait.IMAGES, Trait.CIRCUIT, Trait.COMPLETE}
+    attack_kind: ClassVar = AttackKind()
+
+    def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
+        from pcbench.evaluation.flips import HalfImages
+
+        return HalfImages(model, data, bench, self.samples, self.search, queries=())
 
 
 class Random(HammingAttack):
     neighbours: PositiveInt
 
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> Tensor:
         from pcbench.attacks.hamming import worst_random_neighbour
 
-        return worst_random_neighbour(model, x, self.h, self.neighbours, stream), {}
+        return worst_random_neighbour(model, x, self.h, self.neighbours, stream)
 
 
 class WorstCase(HammingAttack):
@@ -140,52 +94,27 @@ class WorstCase(HammingAttack):
                 "Choose attack=greedy, or a model such as hclt."
             )
 
-    def query_percentages(self) -> tuple[int, ...]:
+    def queries(self) -> tuple[int, ...]:
         return ()
 
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
-        from pcbench.attacks.worst_case import worst_case
-        from pcbench.sweep.measure import finite
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> worst_case.WorstCase:
+        from pcbench.proofs import worst_case
 
-        worst = worst_case(model, x, self.h, self.steps, self.branchings)
-        return worst.x, {"found": finite(worst.found).numpy(), "bound": finite(worst.bound).numpy()}
-
-    def summary(self, learned: Samples) -> Outcome:
-        from pcbench.attacks.certificate import CLOSED_GAP
-
-        found, bound = learned["found"], learned["bound"]
-        metrics = {
-            "attacked/ll": float(found.mean()),  # in float64, so never below the bound
-            "certified/ll": float(bound.mean()),
-            "certified/gap": float((found - bound).mean()),
-            "certified/closed": float((found - bound <= CLOSED_GAP).mean()),
-        }
-        return Outcome(metrics, {"found": found, "bound": bound})
+        return worst_case.worst_case(model, x, self.h, self.steps, self.branchings)
 
 
 class Evidence(HammingAttack):
     needs: ClassVar = HammingAttack.needs | {Trait.CIRCUIT}
+    attack_kind: ClassVar = AttackKind()
 
     query: int = Field(gt=0, lt=100)
 
-    def query_percentages(self) -> tuple[int, ...]:
+    def queries(self) -> tuple[int, ...]:
         return (self.query,)
 
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> tuple[Tensor, Samples]:
+    def search(self, model: Circuit, x: Tensor, stream: Generator) -> Tensor:
         from pcbench.attacks.hamming import greedy_on_evidence
-        from pcbench.sweep.tasks import query_mask
+        from pcbench.evaluation.sampling import query_mask
 
-        query = query_mask(model.variables, self.query, stream.initial_seed()).to(x.device)
-        return greedy_on_evidence(model, x, self.h, query), {}
-
-
-class Completion(GreedyOnLikelihood):
-    needs: ClassVar = HammingAttack.needs | {Trait.IMAGES, Trait.CIRCUIT, Trait.COMPLETE}
-
-    def task(
-        self, model: Circuit, data: Dataset, seed: int, name: str, samples: Samples, points: Tensor
-    ) -> Outcome:
-        from pcbench.sweep.tasks import completion
-
-        assert data.image_shape is not None
-        return completion(model, model.as_rows(samples["x"]), points, data.image_shape, name)
+        query = query_mask(model.variables, self.query, stream.initial_seed())
+        return greedy_on_evidence(model, x, self.h, x.new_tensor(query).bool())

@@ -10,37 +10,39 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from pcbench.circuits import windows
 from pcbench.errors import InvalidCellError
 from pcbench.sweep.components.base import CIRCUIT, ModelSettings, Trait, check_size
-from pcbench.sweep.components.networks import Dropout, EqualSizeMlp, MinVariance, NetworkSettings
+from pcbench.sweep.components.networks import Dropout, EqualSizeMlp, NetworkSettings, WithLeaves
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
-    from pcbench.model import Model
+    from pcbench.models.base import Model
 
 
-class ImageCircuit(ModelSettings):
+class ImageModel(WithLeaves):
     needs: ClassVar = frozenset({Trait.IMAGES})
     provides: ClassVar = CIRCUIT | {Trait.CLASSES}
+    default_lr: ClassVar = 0.03
+    generative_lr: ClassVar = 0.1
 
+
+class Layered(ImageModel):
     leaves: PositiveInt
-    min_variance: MinVariance
     dropout: Dropout
 
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.circuits.layered import LayeredCircuit
 
-        floor = None if data.binary else self.min_variance
         circuit = LayeredCircuit(
-            data.variables, layout, self.leaves, data.classes, floor, self.dropout
+            data.variables, layout, self.leaves, data.classes, self.family(data), self.dropout
         )
         circuit.initialise(*data.train.tensors())
         return circuit
 
 
-class Convolutional(ImageCircuit):
-    provides: ClassVar = ImageCircuit.provides | {Trait.CONVOLUTIONS}
-    default_lr: ClassVar = 0.03
-    generative_lr: ClassVar = 0.1
+class Convolutions(ImageModel):
+    """The sizes that a circuit and its matched network share."""
 
+    leaves: PositiveInt
+    dropout: Dropout
     channels: list[PositiveInt] = Field(min_length=1)
     local: NonNegativeInt
     dense_first: bool
@@ -50,6 +52,10 @@ class Convolutional(ImageCircuit):
         assert data.image_shape is not None
         make = windows.overlapping_windows if self.overlapping else windows.halving_windows
         return make(data.image_shape)
+
+
+class Convolutional(Convolutions, Layered):
+    provides: ClassVar = ImageModel.provides | {Trait.CONVOLUTIONS}
 
     def resolve(self, data: Dataset) -> Self:
         """A smaller image needs fewer layers; a larger one repeats the last."""
@@ -78,26 +84,19 @@ class Convolutional(ImageCircuit):
         return MatchedCnn.model_validate(self.model_dump(by_alias=True))
 
 
-class MatchedCnn(NetworkSettings, Convolutional):
-    needs: ClassVar = NetworkSettings.needs | Convolutional.needs
+class MatchedCnn(NetworkSettings, Convolutions):
+    needs: ClassVar = NetworkSettings.needs | ImageModel.needs
 
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.baselines import cnn
 
         assert data.image_shape is not None
-        return cnn.MatchedCnn(
-            data.image_shape,
-            data.classes,
-            self.windows(data),
-            self.leaves,
-            self.channels,
-            self.local,
-            self.dense_first,
-            self.dropout,
-        )
+        sizes = self.leaves, self.channels, self.local, self.dense_first, self.dropout
+        plain = [list(window) for window in self.windows(data)]
+        return cnn.MatchedCnn(data.image_shape, data.classes, plain, *sizes)
 
 
-class RatImage(ImageCircuit):
+class RatImage(Layered):
     default_lr: ClassVar = 0.01
     generative_lr: ClassVar = 0.03
 
@@ -130,15 +129,9 @@ class RatImageMlp(NetworkSettings, RatImage):
         return Mlp.matching(data.variables, data.classes, len(circuit["levels"]) + 1, parameters)
 
 
-class Pd(ModelSettings):
-    needs: ClassVar = ImageCircuit.needs
-    provides: ClassVar = ImageCircuit.provides
-    default_lr: ClassVar = 0.03
-    generative_lr: ClassVar = 0.1
-
+class Pd(ImageModel):
     pieces: int = Field(ge=2, le=16)
     units: PositiveInt
-    min_variance: MinVariance
 
     def resolve(self, data: Dataset) -> Self:
         cuts = self.pieces * (self.pieces + 1) * math.comb(self.pieces + 1, 3)
@@ -146,15 +139,12 @@ class Pd(ModelSettings):
         check_size(weights, "model.pieces or model.units")
         return self
 
-    def lay_out(self, data: Dataset, seed: int) -> Any:
-        return None
-
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.circuits.poon_domingos import PoonDomingos
 
         assert data.image_shape is not None
-        floor = None if data.binary else self.min_variance
-        circuit = PoonDomingos(data.image_shape, self.pieces, self.units, data.classes, floor)
+        sizes = self.pieces, self.units, data.classes
+        circuit = PoonDomingos(data.image_shape, *sizes, self.family(data))
         circuit.initialise(*data.train.tensors())
         return circuit
 

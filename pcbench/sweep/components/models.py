@@ -8,17 +8,17 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pcbench.errors import InvalidCellError
 from pcbench.sweep.components.base import CIRCUIT, ModelSettings, Trait, check_size
-from pcbench.sweep.components.networks import MinVariance, NetworkSettings
+from pcbench.sweep.components.networks import NetworkSettings, WithLeaves
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
-    from pcbench.model import Model
+    from pcbench.models.base import Model
 
 DEFAULT_DEPTH = 3
 MAX_TREE_VARIABLES = 10_000  # a Chow-Liu tree compares every pair
 
 
-class Rat(ModelSettings):
+class Rat(WithLeaves):
     provides: ClassVar = CIRCUIT | {Trait.CLASSES}
     default_lr: ClassVar = 0.1
     generative_lr: ClassVar = 0.03
@@ -27,7 +27,6 @@ class Rat(ModelSettings):
     repetitions: PositiveInt
     leaves: PositiveInt
     sums: PositiveInt
-    min_variance: MinVariance
     # What rat_tabular.yaml looks the three sizes up in.
     sizes: dict[str, dict[str, list[int]]] = Field(default={}, exclude=True)
 
@@ -56,15 +55,8 @@ class Rat(ModelSettings):
         from pcbench.circuits.rat import RatSpn
 
         assert self.depth is not None, "resolve first"
-        circuit = RatSpn(
-            data.variables,
-            layout,
-            self.depth,
-            self.leaves,
-            self.sums,
-            data.classes,
-            None if data.binary else self.min_variance,
-        )
+        sizes = self.depth, self.leaves, self.sums, data.classes
+        circuit = RatSpn(data.variables, layout, *sizes, self.family(data))
         circuit.initialise(*data.train.tensors())
         return circuit
 
@@ -108,12 +100,10 @@ class Hclt(LearnedTree):
         return centred_chow_liu_tree(without_gaps(data.train.x))
 
     def build(self, layout: Any, data: Dataset) -> Model:
-        import torch
-
         from pcbench.circuits.hclt import HiddenChowLiuTree
 
         circuit = HiddenChowLiuTree(layout, self.states)
-        circuit.initialise(torch.from_numpy(data.train.x))
+        circuit.initialise(data.train.tensors()[0])
         return circuit
 
 

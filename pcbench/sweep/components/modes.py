@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from pcbench.attacks.norms import NORMS, Norm
 from pcbench.errors import ConfigError
-from pcbench.norms import NORMS, Norm
+from pcbench.results.kinds import ModeKind
 from pcbench.sweep.components.base import ModelSettings, ModeSettings, Trait
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
-    from pcbench.density import Density
-    from pcbench.model import Model
+    from pcbench.models.base import Model
+    from pcbench.models.density import Density
     from pcbench.training.modes import Adversary, Mode, Schedule
 
 
 class Discriminative(ModeSettings):
+    mode_kind: ClassVar = ModeKind(rank=1)
     needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES})
 
     label_smoothing: float = Field(ge=0, lt=1)
@@ -29,11 +31,14 @@ class Discriminative(ModeSettings):
 
 
 class Baseline(Discriminative):
+    mode_kind: ClassVar = ModeKind(rank=0, stand_in=True)
+
     def subject(self, model: ModelSettings) -> ModelSettings:
         return model.baseline()
 
 
 class Hybrid(Discriminative):
+    mode_kind: ClassVar = ModeKind(rank=2)
     needs: ClassVar = Discriminative.needs | {Trait.LIKELIHOOD}
 
     weight: float = Field(ge=0, le=1)
@@ -45,6 +50,7 @@ class Hybrid(Discriminative):
 
 
 class Adversarial(Discriminative):
+    mode_kind: ClassVar = ModeKind(rank=4)
     needs: ClassVar = Discriminative.needs | {Trait.CONTINUOUS, Trait.GRADIENTS}
 
     eps: NonNegativeFloat
@@ -60,6 +66,7 @@ class Adversarial(Discriminative):
 
 
 class Generative(ModeSettings):
+    mode_kind: ClassVar = ModeKind(rank=3)
     needs: ClassVar = frozenset({Trait.LIKELIHOOD})
     provides: ClassVar = frozenset({Trait.LIKELIHOOD_LOSS})
 
@@ -71,6 +78,8 @@ class Generative(ModeSettings):
 
 class Robust(Generative):
     """The first two settings serve binary data, the others continuous data."""
+
+    mode_kind: ClassVar = ModeKind(rank=6)
 
     h: NonNegativeInt | None
     adversary: Literal["greedy", "exact"] | None
@@ -101,8 +110,9 @@ class Robust(Generative):
 
     def search(self) -> tuple[Adversary, float]:
         """The adversary and its budget."""
-        from pcbench.attacks.hamming import exact, greedy
+        from pcbench.attacks.hamming import greedy
         from pcbench.attacks.projected import ProjectedDescent, likelihood
+        from pcbench.proofs.exact import exact
 
         if self.h is None:
             assert self.eps is not None
@@ -118,6 +128,8 @@ class Robust(Generative):
 
 
 class Regularized(Robust):
+    mode_kind: ClassVar = ModeKind(rank=5)
+
     lam: NonNegativeFloat
 
     def build(self, model: Model, schedule: Schedule) -> Mode:

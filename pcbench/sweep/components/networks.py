@@ -9,11 +9,20 @@ from pydantic import Field, PositiveInt, SerializeAsAny
 from pcbench.sweep.components.base import ModelSettings, Trait, check_size
 
 if TYPE_CHECKING:
+    from pcbench.circuits.leaves import Family
     from pcbench.data.dataset import Dataset
-    from pcbench.model import Model
+    from pcbench.models.base import Model
 
 Dropout = Annotated[float, Field(ge=0, lt=1)]
-MinVariance = Annotated[float, Field(ge=1e-4)]  # smaller ones lose digits in float32
+
+
+class WithLeaves(ModelSettings):
+    min_variance: float = Field(ge=1e-4)  # smaller ones lose digits in float32
+
+    def family(self, data: Dataset) -> Family:
+        from pcbench.circuits.leaves import BERNOULLI, gaussian
+
+        return BERNOULLI if data.binary else gaussian(self.min_variance)
 
 
 class NetworkSettings(ModelSettings):
@@ -22,43 +31,41 @@ class NetworkSettings(ModelSettings):
     default_lr: ClassVar = 0.001
 
     def lay_out(self, data: Dataset, seed: int) -> Any:
-        return None
+        """Not that of a circuit whose sizes it inherits."""
 
     def baseline(self) -> ModelSettings:
         return self
 
 
-class Mlp(NetworkSettings):
+class HiddenLayers(NetworkSettings):
+    weights_a_variable: ClassVar = 1  # for each unit of a layer
+
     depth: PositiveInt
     width: PositiveInt
 
     def resolve(self, data: Dataset) -> Self:
-        inputs = data.variables + (self.depth - 1) * self.width + data.classes
-        check_size(inputs * self.width, "model.depth or model.width")
+        inputs = self.weights_a_variable * data.variables + (self.depth - 1) * self.width
+        check_size((inputs + data.classes) * self.width, "model.depth or model.width")
         return self
 
+
+class Mlp(HiddenLayers):
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.baselines import mlp
 
         return mlp.Mlp(data.variables, data.classes, self.depth, self.width)
 
 
-class Made(Mlp):
+class Made(HiddenLayers, WithLeaves):
     needs: ClassVar = frozenset()
     provides: ClassVar = frozenset({Trait.CLASSES, Trait.LIKELIHOOD})
-
-    min_variance: MinVariance
-
-    def resolve(self, data: Dataset) -> Self:
-        inputs = 3 * data.variables + (self.depth - 1) * self.width + data.classes
-        check_size(inputs * self.width, "model.depth or model.width")
-        return self
+    weights_a_variable: ClassVar = 3
 
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.baselines import made
 
-        floor, labelled = None if data.binary else self.min_variance, data.train.y is not None
-        model = made.Made(data.variables, data.classes, self.depth, self.width, floor, labelled)
+        sizes = data.variables, data.classes, self.depth, self.width
+        model = made.Made(*sizes, self.family(data), class_outputs=data.train.y is not None)
         model.become_naive_bayes(*data.train.tensors())
         return model
 
@@ -77,8 +84,8 @@ class EqualSizeMlp(NetworkSettings):
     def requirements(self) -> frozenset[Trait]:
         return super().requirements() | self.circuit.requirements()
 
-    def modules(self) -> tuple[str, ...]:
-        return (*super().modules(), *self.circuit.modules())
+    def classes(self) -> tuple[str, ...]:
+        return (*super().classes(), *self.circuit.classes())
 
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.baselines import mlp

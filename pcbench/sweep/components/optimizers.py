@@ -11,7 +11,7 @@ from pcbench.sweep.components.base import ModelSettings, ModeSettings, Optimizer
 if TYPE_CHECKING:
     from torch.optim import Optimizer
 
-    from pcbench.model import Model
+    from pcbench.models.base import Model
 
 
 class Adam(OptimizerSettings):

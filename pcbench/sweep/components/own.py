@@ -1,4 +1,4 @@
-"""Settings for a model or attack that a user wrote as one plain class. See docs/extending.md."""
+"""Settings for a model, mode or attack written as one plain class. See docs/extending.md."""
 
 from __future__ import annotations
 
@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import NonNegativeFloat, SerializerFunctionWrapHandler, model_serializer
 
+from pcbench.attacks.norms import NORMS, Norm
 from pcbench.errors import ConfigError
-from pcbench.norms import NORMS
+from pcbench.results.kinds import AttackKind
 from pcbench.sweep.components.attacks import ClassifierAttack
-from pcbench.sweep.components.base import Component, ModelSettings, Trait
+from pcbench.sweep.components.base import Component, ModelSettings, ModeSettings, Trait
 
 if TYPE_CHECKING:
     from pcbench.attacks.norm_bounded import Attack
     from pcbench.data.dataset import Dataset
-    from pcbench.model import Model
+    from pcbench.models.base import Model
+    from pcbench.training.modes import Mode, Schedule
 
 BATCH = 32
 
@@ -33,7 +35,9 @@ class Own(Component):
         if taken := [name for name in self.supplied if name in self.arguments]:
             raise ConfigError(f"pcbench gives {self.target} its {taken[0]}. Remove that setting.")
         try:
-            inspect.signature(self.kind).bind(**dict.fromkeys(self.supplied), **self.arguments)
+            inspect.signature(self.user_class).bind(
+                **dict.fromkeys(self.supplied), **self.arguments
+            )
         except TypeError as error:
             raise ConfigError(
                 f"The settings of {self.name} do not fit {self.target}: {error}."
@@ -48,11 +52,18 @@ class Own(Component):
         return {k if theirs.get(k, v) == v else f"pcbench_{k}": v for k, v in ours.items()} | theirs
 
     @property
-    def kind(self) -> Any:
+    def user_class(self) -> Any:
         return resolve_name(self.target)
 
-    def modules(self) -> tuple[str, ...]:
-        return (*super().modules(), self.target.rpartition(".")[0])
+    def classes(self) -> tuple[str, ...]:
+        return (*super().classes(), self.target)
+
+    def says(self, attribute: str) -> Any:
+        return getattr(self.user_class, attribute, None)
+
+    def kind_of_data(self) -> set[Trait]:
+        binary = self.says("binary")
+        return set() if binary is None else {Trait.BINARY if binary else Trait.CONTINUOUS}
 
 
 class OwnModel(ModelSettings, Own):
@@ -62,28 +73,23 @@ class OwnModel(ModelSettings, Own):
 
     def offers(self) -> frozenset[Trait]:
         optional = {"likelihood": Trait.LIKELIHOOD, "marginalises": Trait.MARGINALS}
-        own = (trait for name, trait in optional.items() if getattr(self.kind, name, False))
+        own = (trait for name, trait in optional.items() if self.says(name))
         return frozenset({Trait.CLASSES, *own})
 
     def requirements(self) -> frozenset[Trait]:
-        binary = getattr(self.kind, "binary", None)
-        kinds = set() if binary is None else {Trait.BINARY if binary else Trait.CONTINUOUS}
-        return super().requirements() | kinds
+        return super().requirements() | self.kind_of_data()
 
     def lacking(self, data: Dataset) -> set[Trait]:
-        from pcbench.own_trial import try_out
+        from pcbench.models.own_trial import try_out
 
-        key = json.dumps([id(self.kind), self.arguments, data.training_checksum])
+        key = json.dumps([id(self.user_class), self.arguments, data.training_checksum])
         if key not in self._tried:
             differentiable = try_out(self.target, partial(self.build, None, data), data.train.x)
             self._tried[key] = set() if differentiable else {Trait.GRADIENTS}
         return self._tried[key]
 
-    def lay_out(self, data: Dataset, seed: int) -> Any:
-        return None
-
     def build(self, layout: Any, data: Dataset) -> Model:
-        from pcbench.own_models import OwnClassifier, OwnDensity
+        from pcbench.models.own import OwnClassifier, OwnDensity
 
         wrapper = OwnDensity if Trait.LIKELIHOOD in self.offers() else OwnClassifier
         return wrapper(self.target, data.variables, data.classes, data.binary, self.arguments)
@@ -92,17 +98,39 @@ class OwnModel(ModelSettings, Own):
         return self
 
 
+class OwnMode(ModeSettings, Own):
+    def requirements(self) -> frozenset[Trait]:
+        needs = {Trait.LIKELIHOOD} if self.says("likelihood") else {Trait.LABELS, Trait.CLASSES}
+        return frozenset(needs | self.kind_of_data())
+
+    def offers(self) -> frozenset[Trait]:
+        return frozenset({Trait.LIKELIHOOD_LOSS} if self.says("likelihood") else ())
+
+    def build(self, model: Model, schedule: Schedule) -> Mode:
+        from pcbench.training.own import OwnLoss
+
+        norm = NORMS[getattr(self, "norm", "l2")]
+        return OwnLoss(model, schedule, self.user_class(**self.arguments), norm)
+
+
+class OwnBoundedMode(OwnMode):
+    eps: NonNegativeFloat
+    norm: Norm
+
+
 class OwnClosestAttack(ClassifierAttack, Own):
+    attack_kind: ClassVar = AttackKind("class", minimises=True)
+
     def searches(self) -> dict[str, Attack]:
-        from pcbench.attacks.norm_bounded import Attack
         from pcbench.attacks.own import checked
 
-        eps = getattr(self, "eps", None)
-        search = partial(checked, self.kind(**self.arguments), eps)
-        return {self.name: Attack(search, BATCH, minimises=eps is None)}
+        search = self.user_class(**self.arguments)
+        return self.alone(partial(checked, search, getattr(self, "eps", None)), BATCH)
 
 
 class OwnBoundedAttack(OwnClosestAttack):
+    attack_kind: ClassVar = AttackKind("class")
+
     eps: NonNegativeFloat
 
 
@@ -134,12 +162,15 @@ def settings_for(
     ours["arguments"] = arguments
     if group == "model" and hasattr(kind, "named_parameters"):
         return OwnModel, ours
-    if group != "attack":
+    if group not in ("attack", "mode"):
         base = "torch.nn.Module" if group == "model" else f"pcbench's settings of the {group} group"
         raise ConfigError(f"{kind.__qualname__} must be a subclass of {base}.")
+    if "__call__" not in dir(kind):
+        raise ConfigError(f"{kind.__qualname__} needs a method __call__(model, x, y, threat).")
     foreign_norm = "norm" in arguments and arguments["norm"] not in list(NORMS)
-    ours["norm"] = axes["norm"] if foreign_norm else values.get("norm")
+    norm = {"norm": axes["norm"] if foreign_norm else values.get("norm")}
+    budget = {"eps": arguments["eps"], **norm} if "eps" in arguments else {}
+    if group == "mode":
+        return OwnBoundedMode if budget else OwnMode, ours | budget
     ours["samples"] = axes["samples"] if "samples" in arguments else values.get("samples")
-    if "eps" in arguments:
-        return OwnBoundedAttack, ours | {"eps": arguments["eps"]}
-    return OwnClosestAttack, ours
+    return OwnBoundedAttack if budget else OwnClosestAttack, ours | norm | budget

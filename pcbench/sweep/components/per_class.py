@@ -13,7 +13,7 @@ from pcbench.sweep.components.networks import EqualSizeMlp
 if TYPE_CHECKING:
     from pcbench.circuits.circuit import Circuit
     from pcbench.data.dataset import Dataset
-    from pcbench.model import Model
+    from pcbench.models.base import Model
 
 
 class ClassSelective(ModelSettings):
@@ -34,8 +34,8 @@ class ClassSelective(ModelSettings):
     def offers(self) -> frozenset[Trait]:
         return self.member.offers() | {Trait.CLASSES}
 
-    def modules(self) -> tuple[str, ...]:
-        return (*super().modules(), *self.member.modules())
+    def classes(self) -> tuple[str, ...]:
+        return (*super().classes(), *self.member.classes())
 
     def learning_rate(self, likelihood_loss: bool) -> float:
         return self.member.learning_rate(likelihood_loss)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pcbench.sweep.components.base import Component
 
 if TYPE_CHECKING:
-    from pcbench.sweep.job import Ending, Task
+    from pcbench.sweep.task import Ending, Task
 
     Stages = Sequence[Sequence[Task]]
 

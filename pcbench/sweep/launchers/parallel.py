@@ -19,8 +19,8 @@ from pydantic import PositiveInt
 from pcbench.sweep.launchers.base import Launcher
 
 if TYPE_CHECKING:
-    from pcbench.sweep.job import Ending, Task
     from pcbench.sweep.launchers.base import Stages
+    from pcbench.sweep.task import Ending, Task
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 DEFAULT_WORKERS = 8  # at most: each needs about a gigabyte
@@ -73,7 +73,7 @@ class _Worker:
             self.pipe.send(task)
 
     def collect(self) -> tuple[Task, Ending]:
-        from pcbench.sweep.job import Lost
+        from pcbench.sweep.task import Lost
 
         assert self.task is not None
         assert self.process is not None

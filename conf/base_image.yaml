@@ -1,0 +1,1 @@
+min_variance: 0.5 # of a Gaussian leaf

@@ -1,0 +1,297 @@
+"""scikit-learn estimators, which train through the code and the defaults of the command line."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pcbench.data.own.cells import class_labels
+from pcbench.data.own.frames import Table, column_names, rows_of
+from pcbench.data.own.options import Options, Rows
+from pcbench.data.own.splits import prepared
+from pcbench.data.own.wild import as_bits
+from pcbench.errors import ArgumentError, ConfigError, PcbenchError
+from pcbench.models.stored import read_model, write_model
+from pcbench.runtime.plugins import using_folder
+from pcbench.runtime.threads import threads_for
+from pcbench.sweep.cell import Cell
+from pcbench.sweep.hydra.arguments import cell_for
+from pcbench.sweep.train import lay_out, train_model
+
+Floats = NDArray[np.float64]
+Seed = int | np.random.RandomState | None
+
+log = logging.getLogger("pcbench")
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """An argument that is None has the command line's default. See docs/python.md."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        mode: str | None = None,
+        *,
+        h: int | None = None,
+        eps: float | None = None,
+        norm: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        config_dir: str | os.PathLike[str] | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.model, self.mode, self.h, self.eps, self.norm = model, mode, h, eps, norm
+        self.settings, self.config_dir = settings, config_dir
+        self.random_state, self.verbose = random_state, verbose
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """log p(x) of each row, as a density in the units of X. Gaps are marginalised."""
+        x = self._rows(X)
+        log_scales = ~np.isnan(x) @ np.log(self.model_.preprocessing.scale)
+        return np.asarray(self._ask("log_prob", x) - log_scales)
+
+    def complete(self, X: ArrayLike, y: ArrayLike | None = None) -> Table:
+        """X with each gap set to its mean given the rest of its row, or a bit to its likelier
+        value. A classifier may be told the labels."""
+        x = self._rows(X)
+        table = self._checked(X)
+        raw = rows_of("X", table, self._options).x
+        filled = self.model_.preprocessing.unscaled(self._ask("complete", x, self._indices(y)))
+        places = np.flatnonzero(~np.isin(column_names(table), self._options.ignore))
+        values = np.where(np.isnan(x), filled, raw)
+        if isinstance(table, pd.DataFrame):
+            table = table.copy()
+            for column in np.flatnonzero(np.isnan(x).any(0)):
+                table.isetitem(places[column], values[:, column])
+            return table
+        flat = table.reshape(len(table), -1).copy()
+        flat[:, places] = values
+        return flat.reshape(table.shape)
+
+    def sample(self, n_samples: int = 1, y: Any = None, random_state: Seed = None) -> Table:
+        """Rows from p(x), shaped like those of `fit`. A classifier may be told one label for all
+        of them, or one for each."""
+        check_is_fitted(self)
+        if not isinstance(n_samples, int | np.integer) or n_samples < 1:
+            raise ArgumentError(f"n_samples={n_samples} is not valid: it should be at least 1.")
+        random = np.random.RandomState() if random_state is None else random_state
+        generator = torch.Generator().manual_seed(int(check_random_state(random).randint(2**31)))
+        labels = self._indices([y] * n_samples if y is not None and not np.ndim(y) else y)
+        rows = self.model_.preprocessing.unscaled(self._ask("sample", n_samples, labels, generator))
+        if self._columns is not None:
+            return pd.DataFrame(rows, columns=self._columns)
+        return rows.reshape(n_samples, *self._image_shape or (-1,))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True  # a network says otherwise once it meets a gap
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model goes in its stored format, which later releases read."""
+        state = dict(super().__getstate__())
+        if "model_" in state:
+            write_model(self.model_, file := io.BytesIO())
+            state["model_"] = file.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model_" in state:
+            with using_folder(self._folder):
+                self.model_ = read_model(io.BytesIO(state["model_"]), "This estimator's model")
+
+    def _fit(self, parts: dict[str, tuple[Any, Any]]) -> None:
+        """`parts` has the rows and the labels of the training split, and maybe the validation's."""
+        self.__dict__.pop("model_", None)
+        labelled = parts["train"][1] is not None
+        self._folder = Path(self.config_dir).expanduser().resolve() if self.config_dir else None
+        if self._folder and not self._folder.is_dir():
+            raise ArgumentError(f"config_dir={self.config_dir} is not a folder.")
+        with _as_value_errors(), _logging(self.verbose), using_folder(self._folder):
+            cell = self._cell(labelled)
+            self._options = cast(Options, cell.dataset)
+            given = {split: self._given(split, *own) for split, own in parts.items()}
+            data, self._limits = prepared(given, self._options, ("train", "valid"))
+            data = data if cell.uses_labels else data.unlabelled()
+            cell.check(data)
+            cell = cell.resolve(data)
+            model, training = train_model(cell, data, lay_out(cell, data), _log_epoch)
+        self.settings_, self.history_ = cell.settings(), training.history
+        self.converged_, self._image_shape = training.converged, data.image_shape
+        self.model_ = model.requires_grad_(False)
+
+    def _cell(self, labelled: bool) -> Cell:
+        seed = self.random_state
+        seed = seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
+        named = {key: getattr(self, key) for key in ("model", "mode", "h", "eps", "norm")}
+        named = {key: own for key, own in (named | {"seed": seed}).items() if own is not None}
+        if not isinstance(settings := self.settings or {}, Mapping):
+            raise ConfigError("settings must be a dictionary, such as {'model.depth': 2}.")
+        if twice := sorted(named.keys() & settings.keys()):
+            raise ConfigError(f"{twice[0]} is both an argument and a key of settings. Keep one.")
+        cell = cell_for({**named, **settings}, labelled)
+        cell.check()
+        if labelled and not cell.uses_labels:
+            raise ConfigError(
+                f"model={cell.model.name} has no classes. Choose model=class_selective, with "
+                f"settings={{'model/member': '{cell.model.name}'}}."
+            )
+        return cell
+
+    def _given(self, split: str, X: Any, y: Any) -> Rows:
+        table = self._checked(X, first=split == "train")
+        rows = rows_of("X" if split == "train" else "X_val", table, self._options)
+        if split == "train":
+            kept = ~np.isin(column_names(table), self._options.ignore)
+            self._columns = table.columns[kept] if isinstance(table, pd.DataFrame) else None
+        if y is None:
+            return rows
+        check_consistent_length(table, y)
+        labels = class_labels(
+            Path("y" if split == "train" else "y_val"), pd.Series(y), self._options
+        )
+        return replace(rows, labels=labels).only(labels != "")
+
+    def _checked(self, X: Any, first: bool = False) -> Table:
+        """A DataFrame's cells are typed like those of a file."""
+        table: Table = X
+        if not isinstance(X, pd.DataFrame) or X.empty:
+            table = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", allow_nd=True)
+        validate_data(self, X if table.ndim == 2 else table, reset=first, skip_check_array=True)
+        return table
+
+    def _rows(self, X: ArrayLike, strict: bool = False) -> NDArray[np.float32]:
+        """As the model sees them. A wild value is refused only if `strict`."""
+        check_is_fitted(self)
+        with _as_value_errors(), _logging(self.verbose):
+            parts = {"train": rows_of("X", self._checked(X), self._options)}
+            if getattr(self.model_, "binary", False):
+                parts = as_bits(parts, self._options.model_copy(update={"binary": True})) or parts
+            elif self._limits and (strict or self._options.wild):
+                parts = self._limits.applied(parts, self._options)
+            return self.model_.preprocessing.transform(parts["train"].x)
+
+    def _indices(self, y: Any) -> NDArray[np.intp] | None:
+        if y is None:
+            return None
+        index = dict(zip(getattr(self, "classes_", ()), getattr(self, "_order", ()), strict=True))
+        if unknown := [own for own in np.ravel(y).tolist() if own not in index]:
+            raise ArgumentError(f"{unknown[0]!r} is not one of this estimator's classes.")
+        return np.array([index[own] for own in np.ravel(y).tolist()])
+
+    def _ask(self, query: str, *arguments: Any) -> Floats:
+        if not hasattr(self.model_, query):
+            needs = "exact marginals" if query == "complete" else "a likelihood"
+            raise ArgumentError(f"This needs {needs}. Choose a circuit, in any mode but baseline.")
+        with torch.no_grad(), threads_for(sum(map(torch.numel, self.model_.parameters()))):
+            answer: Floats = getattr(self.model_, query)(*arguments).cpu().double().numpy()
+        if not np.isfinite(answer).all():
+            raise ArgumentError("The model's answer is not finite. Check X for outliers.")
+        return answer
+
+
+class CircuitClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """A circuit, or a network, trained in any of pcbench's modes. See docs/python.md."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+    ) -> Self:
+        """Without `X_val` and `y_val`, it holds out validation rows of its own."""
+        if (X_val is None) != (y_val is None):
+            raise ArgumentError("X_val and y_val go together.")
+        labels = _labels(y)
+        validation = {} if X_val is None else {"valid": (X_val, _labels(y_val))}
+        self._fit({"train": (X, labels), **validation})
+        # The model has the classes as text and in that order, like one from the command line.
+        place = {name: index for index, name in enumerate(self.model_.class_names)}
+        values = np.unique(labels[~pd.isna(labels)])
+        names = class_labels(Path("y"), pd.Series(values), self._options)
+        first = np.sort(np.unique(names, return_index=True)[1])
+        first = first[np.isin(names[first], list(place))]
+        self.classes_, self._order = values[first], [place[name] for name in names[first]]
+        return self
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        logits = self._ask("forward", self._rows(X))
+        return np.asarray(log_softmax(logits[:, self._order], axis=1))
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """A column for each of `classes_`."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        likeliest = self.predict_log_proba(X).argmax(1)
+        return np.asarray(self.classes_[likeliest])
+
+
+class CircuitDensity(DensityMixin, _Estimator):  # type: ignore[misc]
+    """A distribution over rows, trained in any of the likelihood's modes. See docs/python.md."""
+
+    def fit(self, X: ArrayLike, y: object = None, X_val: ArrayLike | None = None) -> Self:
+        """Without `X_val`, it holds out validation rows of its own. `y` is ignored."""
+        self._fit({"train": (X, None)} | ({} if X_val is None else {"valid": (X_val, None)}))
+        return self
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean of `score_samples`, which one wild value would decide; so that is refused."""
+        self._rows(X, strict=True)
+        return float(self.score_samples(X).mean())
+
+
+def _labels(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise ArgumentError("A classifier requires y to be passed, but the target y is None.")
+    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    with np.errstate(invalid="ignore"):
+        check_classification_targets(labels[~pd.isna(labels)].tolist())
+    return labels
+
+
+def _log_epoch(epoch: dict[str, float]) -> None:
+    log.info("  ".join(f"{name} {value:.5g}" for name, value in epoch.items()))
+
+
+@contextmanager
+def _as_value_errors() -> Iterator[None]:
+    """scikit-learn and its users expect those."""
+    try:
+        yield
+    except PcbenchError as error:
+        raise ArgumentError(str(error)) from None
+
+
+@contextmanager
+def _logging(verbose: bool) -> Iterator[None]:
+    """Without a handler, Python would print the warnings."""
+    handler = logging.StreamHandler(sys.stdout) if verbose else logging.NullHandler()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO if verbose else level)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)

@@ -1,0 +1,1 @@
+"""From a model, an attack and test rows to metrics and samples."""

@@ -1,0 +1,1 @@
+"""The report on any sweep: its modes side by side."""

@@ -1,0 +1,65 @@
+"""Which charts a panel has, and their values."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pcbench.report.overview.comparison import Panel, Row, describe
+from pcbench.report.overview.drawing import Chart, Series
+from pcbench.report.statistics import Estimate
+from pcbench.report.style import AXIS_LABELS, NORMS, colour
+from pcbench.results.best_attack import WITHIN
+
+CORRUPTED = "corrupted/accuracy_"
+
+
+def charts(panel: Panel) -> Iterator[Chart]:
+    if panel.attack.minimises and panel.has("distance/median"):
+        for norm in sorted({row.settings["norm"] for row in panel.rows}):
+            rows = [row for row in panel.rows if row.settings["norm"] == norm]
+            series = [_series(row, None, row.metrics.get("distance/median")) for row in rows]
+            label = f"median {NORMS[norm]} distance; a failure counts as infinite"
+            yield Chart("Distance by mode", label, series, from_zero=True)
+            if any(name.startswith(WITHIN) for row in rows for name in row.metrics):
+                yield _against_level(panel, rows, WITHIN, f"{NORMS[norm]} budget")
+        return
+    yield _clean_against_attacked(panel, panel.measure)
+    if panel.measure == "ll" and panel.has("attacked/accuracy"):
+        yield _clean_against_attacked(panel, "accuracy")
+    if panel.has("attacked/ll") and len({row.settings["h"] for row in panel.rows}) > 1:
+        yield _against_budget(panel)
+    if panel.attack.level:
+        yield _against_level(panel, panel.rows, CORRUPTED, panel.attack.level)
+
+
+def _series(row: Row, *values: Estimate | None) -> Series:
+    return Series(row.mode, row.label, colour(row.kinds.mode), list(values))
+
+
+def _clean_against_attacked(panel: Panel, measure: str) -> Chart:
+    attacked = f"attacked/{measure}"
+    series = [_series(r, panel.clean(r, measure), r.metrics.get(attacked)) for r in panel.rows]
+    title = "Clean ○ against attacked ●" if panel.has(attacked) else "Clean"
+    return Chart(title, AXIS_LABELS[measure], series)
+
+
+def _against_budget(panel: Panel) -> Chart:
+    budgets = sorted({row.settings["h"] for row in panel.rows})
+    lines: dict[tuple[str, str, str], dict[int, Estimate]] = defaultdict(dict)
+    for row in panel.rows:
+        setting = describe({key: own for key, own in row.shown.items() if key != "attack.h"})
+        line = lines[row.mode, setting, colour(row.kinds.mode)]
+        line[row.settings["h"]] = row.metrics["attacked/ll"]
+    series = [Series(*key, list(map(line.get, budgets))) for key, line in lines.items()]
+    label = "attacked log-likelihood (nats)"
+    return Chart("Likelihood against h", label, series, list(map(str, budgets)), "h")
+
+
+def _against_level(panel: Panel, rows: list[Row], prefix: str, axis: str) -> Chart:
+    """The accuracies whose names are `prefix` and a number."""
+    names = {name for row in rows for name in row.metrics if name.startswith(prefix)}
+    levels = sorted((name.removeprefix(prefix) for name in names), key=float)
+    series = [
+        _series(row, panel.clean(row), *(row.metrics.get(prefix + at) for at in levels))
+        for row in rows
+    ]
+    return Chart(f"Accuracy against the {axis}", "accuracy", series, ["0", *levels], axis)

@@ -1,0 +1,138 @@
+"""Lay a chart out as strokes, dots and text, in pixels from the top left. The page writes those
+as SVG and `figure` paints them. matplotlib's own axes would take minutes on a large sweep."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from matplotlib.ticker import MaxNLocator
+
+from pcbench.report.statistics import Estimate
+
+Point = tuple[float, float]
+
+GRID, LETTER = "#e4e4e4", 6.8  # the second is a width
+DASHES = ((), (7, 3), (2, 3), (9, 3, 2, 3))
+
+
+class Series(NamedTuple):
+    mode: str
+    setting: str
+    colour: str
+    values: list[Estimate | None]
+
+    @property
+    def name(self) -> str:
+        return f"{self.mode} {self.setting}"
+
+
+@dataclass(frozen=True)
+class Chart:
+    """With `steps`, a line for each series across them. Without, a row for each series, whose
+    values are an open dot (clean) and a full one."""
+
+    title: str
+    label: str
+    series: list[Series]
+    steps: list[str] = field(default_factory=list)
+    step_label: str = ""
+    from_zero: bool = False
+
+
+class Stroke(NamedTuple):
+    points: Sequence[Point]
+    colour: str
+    dashes: tuple[int, ...] = ()
+    width: float = 1.5
+    opacity: float = 1
+
+
+class Text(NamedTuple):
+    at: Point  # the middle of its height
+    words: str
+    anchor: str = "middle"  # or start, or end
+    angle: int = 0
+
+
+@dataclass
+class Drawing:
+    width: float
+    height: float
+    strokes: list[Stroke] = field(default_factory=list)
+    dots: list[tuple[Point, float, str, str]] = field(default_factory=list)  # radius, edge, fill
+    texts: list[Text] = field(default_factory=list)
+
+    def mark(
+        self, value: Estimate, place: Callable[[float], Point], colour: str, open: bool
+    ) -> None:
+        if math.isfinite(value.margin):
+            self.strokes.append(Stroke(list(map(place, value.interval)), colour, (), 9, 0.25))
+        self.dots.append(
+            (place(value.mean), 5.5 if open else 4, colour, "white" if open else colour)
+        )
+
+
+def draw(chart: Chart) -> Drawing:
+    values = (value for series in chart.series for value in series.values if value)
+    ends = [end for own in values for end in (own.mean, *own.interval) if math.isfinite(end)]
+    ends += [0] * chart.from_zero
+    locator = MaxNLocator(5)
+    span = locator.nonsingular(min(ends, default=0), max(ends, default=1))
+    ticks = [float(tick) for tick in locator.tick_values(*span)]
+    names = LETTER * max(len(series.name) for series in chart.series)
+    return (_lines if chart.steps else _rows)(chart, ticks, names)
+
+
+def _rows(chart: Chart, ticks: list[float], names: float) -> Drawing:
+    left, width, bottom = names + 20, 280, 22 * len(chart.series) + 6
+    drawing = Drawing(left + width + 30, bottom + 42)
+    drawing.texts.append(Text((left + width / 2, bottom + 30), chart.label))
+
+    def at(value: float, y: float) -> Point:
+        return left + width * (value - ticks[0]) / (ticks[-1] - ticks[0]), y
+
+    for tick in ticks:
+        drawing.strokes.append(Stroke([at(tick, 0), at(tick, bottom)], GRID))
+        drawing.texts.append(Text(at(tick, bottom + 11), f"{round(tick, 9):zg}"))
+    for number, series in enumerate(chart.series):
+        y, ends = 22 * number + 14, []
+        drawing.texts.append(Text((left - 12, y), series.name, "end"))
+        for value, is_clean in zip(series.values, (True, False), strict=True):
+            if value and math.isfinite(value.mean):
+                drawing.mark(value, partial(at, y=y), series.colour, open=is_clean)
+                ends.append(at(value.mean, y))
+            elif value:
+                drawing.texts.append(Text((left + width + 14, y), "∞"))
+        drawing.strokes += [Stroke(ends, series.colour)] * (len(ends) == 2)
+    return drawing
+
+
+def _lines(chart: Chart, ticks: list[float], names: float) -> Drawing:
+    left, right, top, bottom = 62, 62 + max(270, 36 * len(chart.steps)), 10, 180
+    drawing = Drawing(right + 55 + names, max(bottom + 38, top + 17 * len(chart.series)))
+    drawing.texts.append(Text((9, (top + bottom) / 2), chart.label, angle=90))
+    drawing.texts.append(Text(((left + right) / 2, bottom + 29), chart.step_label))
+    gap = (right - left) / len(chart.steps)
+    places = [left + gap * (number + 0.5) for number in range(len(chart.steps))]
+    drawing.texts += [Text((x, bottom + 12), s) for x, s in zip(places, chart.steps, strict=True)]
+
+    def at(x: float, value: float) -> Point:
+        return x, bottom + (top - bottom) * (value - ticks[0]) / (ticks[-1] - ticks[0])
+
+    for tick in ticks:
+        drawing.strokes.append(Stroke([at(left, tick), at(right, tick)], GRID))
+        drawing.texts.append(Text(at(left - 6, tick), f"{round(tick, 9):zg}", "end"))
+    earlier = Counter[str]()
+    for number, series in enumerate(chart.series):
+        dashes, y = DASHES[earlier[series.colour] % len(DASHES)], top + 17 * number
+        earlier[series.colour] += 1
+        known = [(x, value) for x, value in zip(places, series.values, strict=True) if value]
+        for points in ([at(x, own.mean) for x, own in known], [(right + 15, y), (right + 43, y)]):
+            drawing.strokes.append(Stroke(points, series.colour, dashes))
+        drawing.texts.append(Text((right + 49, y), series.name, "start"))
+        for x, value in known:
+            drawing.mark(value, partial(at, x), series.colour, open=False)
+    return drawing

@@ -1,0 +1,116 @@
+"""`report.html`: one page that needs no other file, no script and no network."""
+
+import base64
+import io
+import math
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from pcbench.errors import StoredFileError
+from pcbench.report.overview.charts import charts
+from pcbench.report.overview.comparison import Panel
+from pcbench.report.overview.drawing import draw
+from pcbench.report.overview.table import panel_text
+from pcbench.report.overview.transfer import Matrix
+from pcbench.report.style import colour
+from pcbench.report.warnings import condensed
+from pcbench.results.cells import CellResult, failures, status_line
+from pcbench.results.samples import read_samples
+
+EXAMPLES = 8
+GUTTER = 170  # the grey between two images
+ROWS_WITH_EXAMPLES = 100  # each one means reading a samples file
+
+
+def save_page(
+    root: Path,
+    cells: list[CellResult],
+    panels: list[Panel],
+    warnings: dict[Path, list[str]],
+    matrices: list[Matrix],
+    notes: list[str],
+    path: Path,
+) -> None:
+    pictured = [row for panel in panels for row in panel.rows if _has_images(row.cells[0])]
+    examples = {}
+    for row in pictured[:ROWS_WITH_EXAMPLES]:
+        try:
+            examples[id(row)] = _examples(row.cells[0])
+        except StoredFileError as error:
+            notes = [*notes, str(error)]
+    sections = [
+        {
+            "panel": panel,
+            "data": _data(panel),
+            "text": panel_text(panel, page=True),
+            "charts": list(charts(panel)),
+            "matrices": [matrix for matrix in matrices if matrix.panel is panel],
+            "warnings": _warnings(panel, warnings),
+            "examples": [(r, examples[id(r)]) for r in panel.rows if examples.get(id(r))],
+        }
+        for panel in panels
+    ]
+    environment = Environment(
+        loader=PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["finite"] = math.isfinite
+    page = environment.get_template("page.html").render(
+        name=root.resolve().name,
+        status=status_line(cells),
+        failures=failures(cells),
+        notes=list(dict.fromkeys(notes)),
+        pending=[cell.folder.name for cell in cells if cell.status == "pending"],
+        sections=sections,
+        colour=colour,
+        draw=draw,
+        examples_cut=len(pictured) > ROWS_WITH_EXAMPLES and ROWS_WITH_EXAMPLES,
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def _warnings(panel: Panel, warnings: dict[Path, list[str]]) -> list[str]:
+    by_mode: dict[str, list[str]] = defaultdict(list)
+    for row in panel.rows:
+        cells = (cell for cell in row.cells if not cell.joins)
+        by_mode[row.mode] += [own for cell in cells for own in warnings.get(cell.folder, ())]
+    return [f"{mode}. {text}" for mode, own in by_mode.items() for text in condensed(own)]
+
+
+def _data(panel: Panel) -> str:
+    """Empty unless all rows had data of one size."""
+    keys = ("features", "train_rows", "valid_rows", "test_rows")
+    sizes, *others = {tuple(map(row.cells[0].provenance.get, keys)) for row in panel.rows}
+    if others or None in sizes:
+        return ""
+    return "{:,} features; {:,} training, {:,} validation and {:,} test rows.".format(*sizes)
+
+
+def _has_images(cell: CellResult) -> bool:
+    return bool(cell.provenance.get("image_shape") and cell.samples_path)
+
+
+def _examples(cell: CellResult) -> str:
+    """Evenly spaced rows of the samples file, above their attacked versions."""
+    assert cell.samples_path is not None
+    x, x_adv = read_samples(cell.samples_path, "x", "x_adv").values()
+    if not len(x):
+        return ""
+    chosen = np.linspace(0, len(x) - 1, min(EXAMPLES, len(x))).astype(int)
+    shape = cell.provenance["image_shape"]
+    levels = np.interp([x[chosen], x_adv[chosen]], (np.nanmin(x), np.nanmax(x)), (0, 255))
+    levels = np.nan_to_num(levels, nan=GUTTER).astype(np.uint8)
+    tiles = [
+        [np.pad(image.reshape(shape), (0, 1), constant_values=GUTTER) for image in images]
+        for images in levels
+    ]
+    file = io.BytesIO()
+    Image.fromarray(np.block(tiles)[:-1, :-1]).save(file, "PNG")
+    return base64.b64encode(file.getvalue()).decode()

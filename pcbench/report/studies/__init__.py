@@ -1,0 +1,1 @@
+"""The tables and figures of the papers, and of our own studies."""

@@ -1,0 +1,131 @@
+"""The thesis's datasets and models: Tables 4.1 and 4.3, Appendices C and D, the grid search."""
+
+from collections import defaultdict
+from statistics import mean
+
+from pcbench.report.documents import NOT_APPLICABLE, Document, Entry
+from pcbench.report.statistics import Estimate, wilson
+from pcbench.report.studies.published import published
+from pcbench.report.studies.study import Study
+from pcbench.report.studies.thesis.pairs import DEPTH, Place, model_values
+
+SIZES = ("model.repetitions", "model.leaves", "model.sums")
+SCORES = ["parameters", "epochs", "accuracy", "low", "high", "accuracy, thesis", "loss"]
+EXPLANATION = (
+    "Test accuracy with Wilson's 95% interval over the test rows. The loss is −log p(x, y) in "
+    "generative mode, else the cross-entropy."
+)
+
+
+def datasets(study: Study) -> Document:
+    headings = ["dataset", "features", "classes", "train", "validation", "test", "imbalance"]
+    rows: list[list[Entry]] = []
+    for place in study.places("dataset"):
+        row: list[Entry] = [None] * (len(headings) - 1)
+        if name := study.only(**place):
+            sizes = study.records[name].provenance
+            classes = sizes["class_rows"]
+            splits = (sizes[f"{split}_rows"] for split in ("train", "valid", "test"))
+            row = [sizes["features"], len(classes), *splits, max(classes) / min(classes)]
+        rows.append([place["dataset"], *row])
+    caption = (
+        "The datasets, after constant features are dropped. The imbalance is the largest class's "
+        f"size over the smallest's. {study.statement(warnings=False)}"
+    )
+    return Document(caption, headings, rows)
+
+
+def image_accuracy(study: Study) -> Document:
+    rows = []
+    for place in study.places("dataset", "model", "mode"):
+        name = study.only(**place)
+        optimizer = study.records[name].config["optimizer"]["name"] if name else None
+        rows.append([*place.values(), optimizer, *_scores(study, place)])
+    headings = ["dataset", "model", "mode", "optimizer", *SCORES]
+    return Document(f"{EXPLANATION} {study.statement()}", headings, rows, decimals=3)
+
+
+def tabular_accuracy(study: Study) -> Document:
+    places = study.places("dataset", DEPTH, "mode")
+    rows = [[*place.values(), *_scores(study, place)] for place in places]
+    headings = ["dataset", "depth", "mode", *SCORES]
+    means: list[list[Entry]] = []
+    for mode in study.modes:
+        own = [dict(zip(headings, row, strict=True)) for row in rows if row[2] == mode]
+        summary: dict[str, Entry] = dict.fromkeys(headings, "")
+        summary.update(dataset="mean", mode=mode)
+        for column in ("accuracy", "accuracy, thesis"):
+            summary[column] = _mean_over_datasets(own, column)
+        means.append(list(summary.values()))
+    caption = f"{EXPLANATION} The means weigh each dataset alike. {study.statement()}"
+    return Document(caption, headings, rows + means, decimals=3)
+
+
+def synthetic_accuracy(study: Study) -> Document:
+    rows: list[list[Entry]] = []
+    for place in study.places("dataset", DEPTH, "mode"):
+        accuracy = Estimate.of(model_values(study, "clean/accuracy", place))
+        losses = model_values(study, _loss_metric(place), place)
+        ours: list[Entry] = [None] * 4
+        if losses:
+            ours = [accuracy.mean, *accuracy.interval, _loss(place, mean(losses))]
+        theirs = published(study.name, "accuracy", *place.values())
+        rows.append([*place.values(), accuracy.count, *ours[:3], theirs, ours[3]])
+    caption = (
+        "Test accuracy and loss as means over the seeds, with Student's 95% interval. The thesis "
+        f"does not give the seed of its data, so its rows are other ones. {study.statement()}"
+    )
+    return Document(caption, ["dataset", "depth", "mode", "seeds", *SCORES[2:]], rows, decimals=3)
+
+
+def grid_search(study: Study) -> Document:
+    shown = ("model/parameters", "valid/accuracy", "clean/accuracy")
+    headings = ["dataset", "depth", "mode", "tried", "repetitions", "leaves", "sums"]
+    rows: list[list[Entry]] = []
+    for place in study.places("dataset", DEPTH, "mode"):
+        tried = {name: record.metrics for name, record in study.matching(**place).items()}
+        chosen: list[Entry] = [None] * (len(SIZES) + len(shown))
+        if tried:
+            best = max(tried, key=lambda n: (tried[n][shown[1]], -tried[n][shown[0]]))
+            settings = study.manifest.cells[best]
+            chosen = [*(settings[size] for size in SIZES), *(tried[best][key] for key in shown)]
+        rows.append([*place.values(), len(tried), *chosen])
+    caption = (
+        "The sizes with the best validation accuracy; among equals, the fewest parameters. "
+        f"Test accuracy plays no part in the choice. {study.statement()}"
+    )
+    return Document(caption, [*headings, "parameters", "validation", "test"], rows, decimals=3)
+
+
+def _scores(study: Study, place: Place) -> list[Entry]:
+    theirs = published(study.name, "accuracy", *place.values())
+    if (name := study.only(**place)) is None:
+        return [None, None, None, None, None, theirs, None]
+    metrics, provenance = study.records[name].metrics, study.records[name].provenance
+    accuracy = metrics["clean/accuracy"]
+    return [
+        metrics["model/parameters"],
+        provenance["epochs"],
+        accuracy,
+        *wilson(accuracy, provenance["test_rows"]),
+        theirs,
+        _loss(place, metrics[_loss_metric(place)]),
+    ]
+
+
+def _loss_metric(place: Place) -> str:
+    return "clean/joint_ll" if place["mode"] == "generative" else "clean/loss"
+
+
+def _loss(place: Place, metric: float) -> float:
+    return -metric if place["mode"] == "generative" else metric
+
+
+def _mean_over_datasets(rows: list[dict[str, Entry]], column: str) -> Entry:
+    """Missing unless every row has a value: a mean over fewer would not compare."""
+    by_dataset = defaultdict(list)
+    for row in rows:
+        if not isinstance(value := row[column], float):
+            return None if value is None else NOT_APPLICABLE
+        by_dataset[row["dataset"]].append(value)
+    return mean(map(mean, by_dataset.values()))

@@ -1,0 +1,83 @@
+"""What each metric is. docs/results.md says how it is computed."""
+
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Literal, NamedTuple
+
+HIGHER, LOWER = "↑", "↓"
+
+
+class Metric(NamedTuple):
+    label: str = ""  # a line break shows where a heading may wrap
+    decimals: int = 3
+    better: str = ""  # for the model
+    # Each place also has those of the places before it.
+    shown: Literal["log", "terminal", "page"] | None = None
+    robustness: bool = False  # a classifier that always says the same would excel at it
+    # An attack that seeks the closest point ends on the boundary, and one with a budget at that.
+    minimising: bool | None = None  # if it tells something under only one of the two
+    whole_split: str | None = None  # its twin, if it covers only the attacked rows
+
+
+# In the order of the reports' columns. * stands for a number or a name.
+METRICS = {
+    "clean/ll": Metric("clean\nll", 2, HIGHER, "log"),
+    "attack/clean_ll": Metric("sample\nclean ll", 2, HIGHER, "terminal", whole_split="clean/ll"),
+    "attacked/ll": Metric("attacked\nll", 2, HIGHER, "log"),
+    "certified/ll": Metric("certified\nll", 2, HIGHER, "log"),
+    "transfer/ll": Metric("transfer\nll", 2, HIGHER, "log"),
+    "clean/pixel_error_top": Metric("clean\nerror, top", 4, LOWER, "terminal"),
+    "attacked/pixel_error_top": Metric("attacked\nerror, top", 4, LOWER, "terminal"),
+    "clean/pixel_error_left": Metric("clean\nerror, left", 4, LOWER, "terminal"),
+    "attacked/pixel_error_left": Metric("attacked\nerror, left", 4, LOWER, "terminal"),
+    "clean/majority": Metric("majority\nclass", shown="terminal"),
+    "clean/balanced_accuracy": Metric("balanced\naccuracy", 3, HIGHER, "terminal"),
+    "clean/accuracy": Metric("clean\naccuracy", 3, HIGHER, "log"),
+    "attack/clean_accuracy": Metric(
+        "sample\nclean accuracy", 3, HIGHER, "terminal", whole_split="clean/accuracy"
+    ),
+    "attacked/accuracy": Metric("attacked\naccuracy", 3, HIGHER, "log", True),
+    "attack/success_rate": Metric("attack\nsuccess", 3, LOWER, "terminal", True, minimising=True),
+    "distance/mean": Metric("mean\ndistance", 3, HIGHER, "terminal", True, minimising=True),
+    "distance/median": Metric("median\ndistance", 3, HIGHER, "log", True, minimising=True),
+    "clean/ece": Metric("calibration\nerror", 3, LOWER, "page"),
+    "attacked/ece": Metric("attacked\ncalibration error", 3, LOWER, "page", True, minimising=False),
+    "clean/top3_accuracy": Metric("clean\ntop 3", 3, HIGHER, "page"),
+    "attacked/top3_accuracy": Metric("attacked\ntop 3", 3, HIGHER, "page", True, minimising=False),
+    "detection/auroc_not_evaded": Metric("AUROC,\nnot evaded", 3, HIGHER, "page"),
+    "attack/samples": Metric("rows\nattacked", 0, shown="terminal"),
+    "clean/cll_*": Metric("clean\ncll *%", 2, HIGHER),
+    "attacked/cll_*": Metric("attacked\ncll *%", 2, HIGHER),
+    **dict.fromkeys(
+        ("attacked/top*", "distance/mean_*", "distance/accuracy_at_*", "corrupted/*"),
+        Metric(better=HIGHER, robustness=True),
+    ),
+    **dict.fromkeys(
+        ("attacked/loss", "attack/success_rate_*"), Metric(better=LOWER, robustness=True)
+    ),
+    **dict.fromkeys(
+        ("valid/accuracy", "clean/top*", "clean/joint_ll", "transfer/cll_*", "detection/*"),
+        Metric(better=HIGHER),
+    ),
+    **dict.fromkeys(("clean/loss", "transfer/pixel_error_*"), Metric(better=LOWER)),
+    **dict.fromkeys(("certified/gap", "certified/closed", "model/parameters"), Metric()),
+    **dict.fromkeys(("attack/seconds", "attack/queries", "attack/vanished_gradients"), Metric()),
+}
+
+
+@cache
+def metric(name: str) -> Metric | None:
+    """None for one that only a user's attack knows."""
+    for pattern, own in METRICS.items():
+        if fnmatchcase(name, pattern):
+            return own._replace(label=own.label.replace("*", name[len(pattern) - 1 :]))
+    return None
+
+
+def shown_in(*places: str) -> list[str]:
+    return [name for name, own in METRICS.items() if own.shown in places]
+
+
+def of_robustness(name: str) -> bool:
+    """A report may not compare these for a classifier that does not beat the majority."""
+    return bool((own := metric(name)) and own.robustness)

@@ -1,0 +1,1 @@
+"""The process and its surroundings: files, threads, and the folder of a user's classes."""

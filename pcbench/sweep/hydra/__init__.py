@@ -1,0 +1,1 @@
+"""All that touches Hydra: from a command line, or an estimator's arguments, to typed settings."""

@@ -1,0 +1,56 @@
+"""Take a whole grid from Hydra. Every Hydra app imports this, so its own imports come late.
+
+Nothing else may: Hydra reloads `BasicSweeper` when it looks for plugins.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.override_parser.overrides_parser import OverridesParser
+
+from pcbench.errors import ConfigError
+
+Axes = Mapping[str, Any]
+
+
+class GridSweeper(BasicSweeper):
+    """Hydra's grid, checked as a whole before the first job starts.
+
+    An experiment may join several `grids`, each crossed with `params`, and `exclude` points.
+    """
+
+    def __init__(
+        self, params: Axes | None, grids: Mapping[str, Axes] | None, exclude: Sequence[str] | None
+    ) -> None:
+        super().__init__(max_batch_size=None)
+        self.grids = [{**grid, **(params or {})} for grid in (grids or {"": {}}).values()]
+        self.exclude = [set(point.split()) for point in exclude or ()]
+
+    def sweep(self, arguments: list[str]) -> Any:
+        from pcbench.sweep.hydra.compose import Composer
+        from pcbench.sweep.hydra.groups import SURROUNDINGS
+        from pcbench.sweep.hydra.parse import parse_command
+        from pcbench.sweep.run import run_grid
+
+        assert self.config is not None
+        assert self.hydra_context is not None
+        hydra, loader = self.config.hydra, self.hydra_context.config_loader
+        points = []
+        for grid in self.grids:
+            axes = [f"{key}={values}" for key, values in grid.items()]
+            overrides = OverridesParser.create(loader).parse_overrides(axes + arguments)
+            points += self.split_arguments(overrides, max_batch_size=None)[0]
+        kept = [point for point in points if not any(map(set(point).issuperset, self.exclude))]
+        for group in ("experiment", "scale"):  # swept, they would silently lose their grids
+            if len({item for point in kept for item in point if item.startswith(f"{group}=")}) > 1:
+                raise ConfigError(f"Run one {group} per command.")
+        if hydra.runtime.choices["hydra/launcher"] != "basic":
+            raise ConfigError(
+                "pcbench has its own launchers. Choose launcher=local, parallel or slurm."
+            )
+        composer = Composer(loader, hydra.job.config_name, list(hydra.overrides.hydra))
+        usual = ("experiment=", "scale=", *SURROUNDINGS)
+        changes = [item for item in hydra.overrides.task if not item.startswith(usual)]
+        origin = hydra.runtime.choices.experiment, self.config.scale.name, changes
+        run_grid(list(map(parse_command, composer.compose_grid(kept))), hydra.sweep.dir, origin)

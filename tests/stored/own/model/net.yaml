@@ -1,0 +1,3 @@
+_target_: stored_models.Net
+name: net
+width: 4

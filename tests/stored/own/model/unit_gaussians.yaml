@@ -1,0 +1,2 @@
+_target_: stored_models.UnitGaussians
+name: unit_gaussians
