@@ -147,7 +147,9 @@ def test_the_demo_and_the_python_example_that_follows_it(tmp_path, monkeypatch, 
     assert len(records) == 10
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in (ROOT / "docs/python.md").read_text().split("```python\n")[1:]:
+    for block in "".join(
+        (ROOT / page).read_text() for page in ("README.md", "docs/python.md")
+    ).split("```python\n")[1:]:
         exec(block.partition("```")[0], names)
     assert f"{names['record']['metrics']['attacked/ll']:.2f}"[:-1] in capsys.readouterr().out
     closest, classifier = names["closest"], names["classifier"]
