@@ -14,8 +14,8 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Source:
-    """Nothing is imported. Docstrings, the annotations of functions, and the words of errors and
-    logs are taken out, since they compute nothing."""
+    """Nothing is imported. Docstrings are taken out. So are our own functions' annotations, and the
+    words of our errors and logs; a user's code may compute with those."""
 
     def __init__(self, module: str, path: Path) -> None:
         self.module, self.path = module, path
@@ -54,13 +54,18 @@ class Source:
             package = (
                 self.module if self.path.stem == "__init__" else self.module.rpartition(".")[0]
             )
-            source = resolve_name("." * node.level + (node.module or ""), package)
+            try:
+                source = resolve_name("." * node.level + (node.module or ""), package)
+            except ImportError:  # one of two ways that a user's module tries
+                return
             for alias in node.names:
                 self.imports[alias.asname or alias.name].add(f"{source}.{alias.name}")
 
     def _strip(self, node: ast.AST) -> None:
         if isinstance(node, ast.Module | ast.ClassDef | Function):
             node.body = [own for own in node.body if not _is_docstring(own)]
+        if not self.module.startswith("pcbench."):
+            return
         if isinstance(node, Function):
             for argument in (own for own in ast.walk(node.args) if isinstance(own, ast.arg)):
                 self.signatures[node.name] += filter(None, [argument.annotation])

@@ -6,14 +6,14 @@ they reach. Of a user's code, where anything may happen at import, it takes whol
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 from pcbench.errors import PcbenchError
-from pcbench.runtime.plugins import is_own
+from pcbench.runtime.plugins import folder, is_own
 from pcbench.sweep.definitions import ALWAYS, Source, by_name, source_file
 from pcbench.sweep.store import digest
 
@@ -21,9 +21,17 @@ from pcbench.sweep.store import digest
 # Nothing below it calls them back.
 BY_MEMBER = "pcbench.sweep."
 
-_MODIFIED_AT_START = {
-    path: path.stat().st_mtime_ns for path in Path(__file__).parents[1].rglob("*.py")
-}
+
+def _files() -> Iterator[Path]:
+    """A user's too: those are imported long before they are hashed, and may be edited between."""
+    yield from Path(__file__).parents[1].rglob("*.py")
+    if own := folder():
+        yield from own.glob("*.py")
+        for package in own.glob("*/__init__.py"):
+            yield from package.parent.rglob("*.py")
+
+
+_MODIFIED_AT_START = {path: path.stat().st_mtime_ns for path in _files() if path.is_file()}
 
 
 @dataclass(frozen=True)

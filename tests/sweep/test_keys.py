@@ -193,3 +193,66 @@ def test_a_source_file_edited_after_the_start_is_refused(monkeypatch):
     fingerprint._load.cache_clear()
     with pytest.raises(pcbench.PcbenchError, match="changed after this command started"):
         fingerprint.Code(("pcbench.baselines.mlp.Mlp",)).load()
+
+
+OWN_MODES = """
+from pydantic import SerializeAsAny
+from pcbench.sweep.components.base import ModelSettings
+from pcbench.sweep.components.modes import Discriminative
+try:
+    from . import helper
+except ImportError:
+    import helper
+
+class Smooth(Discriminative): ...
+class Sharp(Discriminative): ...
+class Taught(Discriminative):
+    teacher: SerializeAsAny[ModelSettings]
+
+@helper.convert
+def scaled(factor: float):
+    "Words."
+    helper.info("half")
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "stale"),
+    [
+        ("own/chosen.py", "Smooth as", "Sharp as", {"alias"}),
+        ("own/modes.py", "factor: float", "factor: int", {"alias", "taught"}),
+        ("own/modes.py", '"half"', '"full"', {"alias", "taught"}),
+        ("own/helper.py", "abs", "round", {"alias", "taught"}),
+        ("own/modes.py", "Words.", "Other words.", set()),
+        ("pcbench/baselines/mlp.py", "nn.ReLU()", "nn.Tanh()", {"taught"}),
+    ],
+)
+def test_a_users_settings_class_counts_with_all_that_picks_its_code(
+    checkout, monkeypatch, file, old, new, stale
+):
+    teacher = "{_target_: pcbench.sweep.components.networks.Mlp, name: mlp, depth: 1, width: 2}"
+    (checkout / "own/mode").mkdir(parents=True)
+    for name, text in {
+        "modes.py": OWN_MODES,
+        "helper.py": "convert = info = lambda own: abs",
+        "chosen.py": "from modes import Smooth as Chosen",
+        "mode/alias.yaml": "_target_: chosen.Chosen\nname: alias",
+        "mode/taught.yaml": f"_target_: modes.Taught\nname: taught\nteacher: {teacher}",
+    }.items():
+        (checkout / "own" / name).write_text(text)
+    cells = {name: f"dataset=wdbc mode={name}" for name in ("alias", "taught")}
+    (checkout / "cells.json").write_text(json.dumps(cells))
+    monkeypatch.setenv("PCBENCH_CONFIG_DIR", str(checkout / "own"))
+    before = keys(checkout)
+    edit(checkout, f"../{file}", old, new)
+    after = keys(checkout)
+    assert {name for name in cells if before[name][0] != after[name][0]} == stale
+
+
+def test_a_users_file_edited_between_its_import_and_its_hash_is_refused(tmp_path):
+    own = shutil.copytree(ROOT / "examples/own", tmp_path / "own")
+    with (own / "trades.py").open("a") as file:  # as an editor might, while torch loads
+        file.write("with open(__file__, 'a') as file:\n    file.write('Trades.edited = True')\n")
+    done = run(tmp_path, f"--config-dir own dataset=wdbc mode=trades {TINY} wandb.mode=disabled")
+    assert "trades.py changed after this command started" in done.stderr
+    assert not list(tmp_path.rglob("model.pt"))

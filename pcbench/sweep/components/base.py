@@ -94,7 +94,11 @@ class Component(Settings):
 
     def classes(self) -> tuple[str, ...]:
         """The full names of those whose code does this part's work. The store's keys start here."""
-        return (f"{type(self).__module__}.{type(self).__qualname__}",)
+        names = [f"{type(self).__module__}.{type(self).__qualname__}"]
+        if not self.target.startswith("pcbench."):  # it may be a plain class, or another's alias
+            names.append(self.target)
+        parts = (value for _, value in self if isinstance(value, Component))
+        return (*dict.fromkeys(names), *(name for part in parts for name in part.classes()))
 
 
 class DatasetSettings(Component):

@@ -84,9 +84,6 @@ class EqualSizeMlp(NetworkSettings):
     def requirements(self) -> frozenset[Trait]:
         return super().requirements() | self.circuit.requirements()
 
-    def classes(self) -> tuple[str, ...]:
-        return (*super().classes(), *self.circuit.classes())
-
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.baselines import mlp
 

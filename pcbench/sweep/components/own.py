@@ -55,9 +55,6 @@ class Own(Component):
     def user_class(self) -> Any:
         return resolve_name(self.target)
 
-    def classes(self) -> tuple[str, ...]:
-        return (*super().classes(), self.target)
-
     def says(self, attribute: str) -> Any:
         return getattr(self.user_class, attribute, None)
 

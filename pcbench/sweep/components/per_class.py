@@ -34,9 +34,6 @@ class ClassSelective(ModelSettings):
     def offers(self) -> frozenset[Trait]:
         return self.member.offers() | {Trait.CLASSES}
 
-    def classes(self) -> tuple[str, ...]:
-        return (*super().classes(), *self.member.classes())
-
     def learning_rate(self, likelihood_loss: bool) -> float:
         return self.member.learning_rate(likelihood_loss)
 
