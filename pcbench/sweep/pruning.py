@@ -69,7 +69,7 @@ def _recorded(folders: Sequence[Path]) -> Iterator[str]:
     """The keys in all records, also superseded ones. One that cannot be read stops the pruning."""
     for root in folders:
         paths, seen = [], set()
-        for name, subfolders, files in os.walk(root, onerror=_raise, followlinks=True):
+        for name, subfolders, files in os.walk(root, onerror=_unless_gone, followlinks=True):
             again = os.path.realpath(name) in seen
             seen.add(os.path.realpath(name))
             subfolders[:] = [] if again else subfolders
@@ -129,5 +129,7 @@ def _read(path: Path) -> Any:
         return None
 
 
-def _raise(error: OSError) -> None:
-    raise error
+def _unless_gone(error: OSError) -> None:
+    """A running sweep's drafts come and go, and the store may lie in a folder that is searched."""
+    if not isinstance(error, FileNotFoundError):
+        raise error

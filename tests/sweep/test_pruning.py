@@ -1,5 +1,6 @@
 """`pcbench-store` shows the store, and removes only what nothing needs."""
 
+import os
 import shutil
 
 import pytest
@@ -61,6 +62,22 @@ def test_a_running_sweep_elsewhere_loses_nothing(tmp_path, cell, monkeypatch, ca
     assert len(stored(tmp_path, "models")) == 1
 
 
+def test_a_draft_may_vanish_while_the_folders_are_searched(tmp_path, cell, monkeypatch):
+    (tmp_path / "multirun").mkdir()
+    cell("multirun/kept")
+    (draft := tmp_path / "multirun/store/drafts/passing").mkdir()
+    before, scandir = stored(tmp_path), os.scandir
+
+    def too_late(path):
+        if str(path).endswith(draft.name):
+            draft.rmdir()
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", too_late)
+    main(["--keep", "multirun", "--delete"])
+    assert stored(tmp_path) == before - {draft}
+
+
 def test_a_failed_cell_keeps_its_model_until_its_folder_goes(tmp_path, cell, monkeypatch):
     cell("kept")
     monkeypatch.setattr(entries, "make_result", None)
@@ -84,7 +101,7 @@ def test_a_record_behind_a_link_counts(tmp_path, cell):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("--keep kept typo", "No such file"),
+        ("--keep kept typo", "no result.json under typo"),
         ("--keep kept empty", "no result.json under empty"),
         ("--keep damaged", "is damaged"),
         ("--keep kept --store empty", "is not a store"),
