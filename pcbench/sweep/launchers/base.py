@@ -1,18 +1,13 @@
 """What a launcher does, and the simplest one."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Generator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pcbench.sweep.components.base import Component
+from pcbench.sweep.task import Ending, Task
 
-if TYPE_CHECKING:
-    from pcbench.sweep.task import Ending, Task
-
-    Stages = Sequence[Sequence[Task]]
+Stages = Sequence[Sequence[Task]]
 
 
 class Launcher(Component):

@@ -1,7 +1,5 @@
 """Worker processes on this machine. One that dies loses its own job alone."""
 
-from __future__ import annotations
-
 import logging
 import multiprocessing
 import os
@@ -12,15 +10,11 @@ from collections.abc import Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import PositiveInt
 
-from pcbench.sweep.launchers.base import Launcher
-
-if TYPE_CHECKING:
-    from pcbench.sweep.launchers.base import Stages
-    from pcbench.sweep.task import Ending, Task
+from pcbench.sweep.launchers.base import Launcher, Stages
+from pcbench.sweep.task import Ending, Lost, Task
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 DEFAULT_WORKERS = 8  # at most: each needs about a gigabyte
@@ -73,8 +67,6 @@ class _Worker:
             self.pipe.send(task)
 
     def collect(self) -> tuple[Task, Ending]:
-        from pcbench.sweep.task import Lost
-
         assert self.task is not None
         assert self.process is not None
         task, self.task = self.task, None

@@ -13,15 +13,13 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pcbench.errors import ConfigError, PcbenchError
-from pcbench.sweep.launchers.base import Launcher
+from pcbench.sweep.launchers.base import Launcher, Stages
 from pcbench.sweep.launchers.slurm_queue import Queue, array_limit
 from pcbench.sweep.store import digest
+from pcbench.sweep.task import Ending, Lost, Task
 
 if TYPE_CHECKING:
     from submitit import Job
-
-    from pcbench.sweep.launchers.base import Stages
-    from pcbench.sweep.task import Ending, Task
 
 WARNING_SECONDS = 30  # before the time limit, a job is told to requeue itself
 FILE_DELAY_SECONDS = 60  # how long a network file system may hide a finished job's answer
@@ -135,8 +133,6 @@ def _queue(folder: Path) -> Queue:
 def _ending(job: Job[Ending], queue: Queue) -> Ending | None:
     """Of a job that has left the queue; None while its answer may still appear."""
     from submitit.core.utils import pickle_load
-
-    from pcbench.sweep.task import Lost
 
     state, since = queue.last_seen(job.job_id)
     try:
