@@ -65,13 +65,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         log_scales = ~np.isnan(x) @ np.log(self.model_.preprocessing.scale)
         return np.asarray(self._ask("log_prob", x) - log_scales)
 
-    def complete(self, X: ArrayLike, y: ArrayLike | None = None) -> Table:
+    def complete(self, X: ArrayLike, y: Any = None) -> Table:
         """X with each gap set to its mean given the rest of its row, or a bit to its likelier
-        value. A classifier may be told the labels."""
+        value. A classifier may be told labels, as in `sample`."""
         x = self._rows(X)
         table = self._checked(X)
         raw = rows_of("X", table, self._options).x
-        filled = self.model_.preprocessing.unscaled(self._ask("complete", x, self._indices(y)))
+        labels = self._indices(y, len(x))
+        filled = self.model_.preprocessing.unscaled(self._ask("complete", x, labels))
         places = np.flatnonzero(~np.isin(column_names(table), self._options.ignore))
         values = np.where(np.isnan(x), filled, raw)
         if isinstance(table, pd.DataFrame):
@@ -91,7 +92,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise ArgumentError(f"n_samples={n_samples} is not valid: it should be at least 1.")
         random = np.random.RandomState() if random_state is None else random_state
         generator = torch.Generator().manual_seed(int(check_random_state(random).randint(2**31)))
-        labels = self._indices([y] * n_samples if y is not None and not np.ndim(y) else y)
+        labels = self._indices(y, n_samples)
         rows = self.model_.preprocessing.unscaled(self._ask("sample", n_samples, labels, generator))
         if self._columns is not None:
             return pd.DataFrame(rows, columns=self._columns)
@@ -166,15 +167,22 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if y is None:
             return rows
         check_consistent_length(table, y)
-        labels = class_labels(
-            Path("y" if split == "train" else "y_val"), pd.Series(y), self._options
-        )
+        name = Path("y" if split == "train" else "y_val")
+        labels = class_labels(name, pd.Series(y), self._options)
+        spellings = pd.Series(y).groupby(labels).unique().drop("", errors="ignore")
+        for alike in spellings if not self._options.fold_case else ():
+            if len(alike) > 1:  # a scorer would count all rows of the second as errors
+                raise ArgumentError(
+                    f"{name}: the labels {alike[0]!r} and {alike[1]!r} name one class. Spell them "
+                    "alike."
+                )
         return replace(rows, labels=labels).only(labels != "")
 
     def _checked(self, X: Any, first: bool = False) -> Table:
         """A DataFrame's cells are typed like those of a file."""
         table: Table = X
         if not isinstance(X, pd.DataFrame) or X.empty:
+            X = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X
             table = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", allow_nd=True)
         validate_data(self, X if table.ndim == 2 else table, reset=first, skip_check_array=True)
         return table
@@ -190,13 +198,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 parts = self._limits.applied(parts, self._options)
             return self.model_.preprocessing.transform(parts["train"].x)
 
-    def _indices(self, y: Any) -> NDArray[np.intp] | None:
+    def _indices(self, y: Any, rows: int) -> NDArray[np.intp] | None:
         if y is None:
             return None
+        labels = np.ravel(y if np.ndim(y) else [y] * rows).tolist()
+        if len(labels) != rows:
+            raise ArgumentError(f"y must be one label, or one for each of the {rows:,} rows.")
         index = dict(zip(getattr(self, "classes_", ()), getattr(self, "_order", ()), strict=True))
-        if unknown := [own for own in np.ravel(y).tolist() if own not in index]:
+        if unknown := [own for own in labels if own not in index]:
             raise ArgumentError(f"{unknown[0]!r} is not one of this estimator's classes.")
-        return np.array([index[own] for own in np.ravel(y).tolist()])
+        return np.array([index[own] for own in labels])
 
     def _ask(self, query: str, *arguments: Any) -> Floats:
         if not hasattr(self.model_, query):

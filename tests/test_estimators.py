@@ -163,6 +163,34 @@ def test_images_and_the_way_into_the_other_functions(tmp_path, classifier, flowe
     assert torch.equal(pcbench.load(tmp_path / "model.pt")(x), classifier.model_(x))
 
 
+def test_the_callers_autocast_does_not_reach_training(classifier, flowers):
+    with torch.autocast("cpu"):
+        weights = clone(classifier).fit(*flowers).model_.state_dict()
+    torch.testing.assert_close(weights, classifier.model_.state_dict(), rtol=0, atol=0)
+
+
+def test_a_masked_cell_is_a_gap(flowers):
+    X = flowers[0].to_numpy()
+    masked = np.ma.masked_array(np.where(np.isnan(X), np.nanmax(X, 0), X), np.isnan(X))
+    density = CircuitDensity(settings=SMALL).fit(X)
+    np.testing.assert_array_equal(density.score_samples(masked), density.score_samples(X))
+
+
+@pytest.mark.parametrize("names", [["a", "a ", "b"], ["1", "1.0", "2"]])
+def test_labels_that_a_file_would_join_are_refused(flowers, names):
+    with pytest.raises(ValueError, match=f"{names[0]!r} and {names[1]!r} name one class"):
+        CircuitClassifier(settings=SMALL).fit(flowers[0], np.repeat(names, 50))
+
+
+def test_one_label_serves_all_rows_and_an_index_names_columns(flowers):
+    X, y = flowers
+    estimator = CircuitClassifier(settings=SMALL | {"dataset.ignore": X.columns[:2]}).fit(X, y)
+    assert estimator.model_.variables == 2
+    assert estimator.complete(X, "setosa").equals(estimator.complete(X, ["setosa"] * len(X)))
+    with pytest.raises(ValueError, match="one for each of the 150 rows"):
+        estimator.complete(X, ["setosa"])
+
+
 def test_a_wild_value_decides_no_score():
     X = np.random.default_rng(0).normal(size=(100, 3))
     wild, gap = X.copy(), X.copy()

@@ -26,6 +26,8 @@ def isolated() -> Iterator[None]:
         flushing = bool(torch.tensor(torch.finfo().tiny) / 2 == 0)  # torch has no getter
         stack.callback(torch.set_flush_denormal, flushing)
         torch.set_flush_denormal(True)  # circuits produce many, and some CPUs crawl on them
+        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+            stack.enter_context(torch.autocast(device, enabled=False))
         _undo_lightning(stack)
         yield
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from pcbench.errors import ConfigError
@@ -20,7 +19,7 @@ NOT_FOR_ESTIMATORS = {
 
 
 def cell_for(settings: Mapping[str, Any], labelled: bool) -> Cell:
-    for key in (key.lstrip("+~") for key in settings):
+    for key in (str(key).lstrip("+~") for key in settings):
         if key == "dataset" or NOT_FOR_ESTIMATORS & {key, key.replace("/", ".").partition(".")[0]}:
             raise ConfigError(f"{key} is a setting of sweeps, and has no bearing on an estimator.")
     point = ["dataset=table", "dataset.path=X", *["dataset.label=y"] * labelled]
@@ -31,7 +30,7 @@ def cell_for(settings: Mapping[str, Any], labelled: bool) -> Cell:
 
 def _typed(value: Any) -> str:
     """As one would write it on the command line."""
-    if isinstance(value, np.generic | np.ndarray):
+    if hasattr(value, "tolist"):  # NumPy's values, or some of a DataFrame's columns
         value = value.tolist()
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{_typed(own)}" for key, own in value.items()) + "}"
