@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image, ImageColor
 from scipy import stats
 
 import pcbench
@@ -14,8 +15,9 @@ from pcbench.report.cli import main
 from pcbench.report.documents import Document
 from pcbench.report.overview.charts import charts
 from pcbench.report.overview.comparison import panels
-from pcbench.report.overview.drawing import GRID
+from pcbench.report.overview.drawing import GRID, draw
 from pcbench.report.overview.table import panel_text
+from pcbench.report.style import colour
 from pcbench.results.cells import read_cells
 from pcbench.results.kinds import Kinds
 from pcbench.results.manifest import Manifest
@@ -95,6 +97,25 @@ def test_an_attacked_sample_stands_beside_its_own_clean_score(tmp_path):
             tmp_path, "", {"clean/ll": -1.0, "attacked/ll": -2.0, "attack/clean_ll": sample_clean}
         )
         assert ("sample\nclean ll" in panel_text(only_panel(tmp_path))[0]) == (sample_clean != -1)
+
+
+def test_the_picture_shows_each_mode_in_its_colour(tmp_path):
+    for mode in ("generative", "robust"):
+        write(tmp_path, f"mode={mode}")
+    main([str(tmp_path)])
+    pixels = np.asarray(Image.open(tmp_path / "comparison.png").convert("RGB"))
+    own = [ImageColor.getrgb(colour(row.kinds.mode)) for row in only_panel(tmp_path).rows]
+    first, second = (np.argwhere((pixels == rgb).all(2))[:, 0] for rgb in own)
+    assert first.max() < second.min()
+    assert (pixels == 0).all(2).sum() > 100  # its words
+
+
+def test_an_axis_of_accuracies_ends_at_zero_and_one(tmp_path):
+    for seed, accuracy in enumerate((0.3, 0.8)):
+        write(tmp_path, f"seed={seed}", {"clean/accuracy": accuracy, "attacked/accuracy": 0.1})
+    (chart,) = charts(only_panel(tmp_path))
+    ticks = [float(text.words) for text in draw(chart).texts if " " not in text.words]
+    assert (min(ticks), max(ticks)) == (0, 1)
 
 
 def test_an_unfinished_sweep_has_a_status_a_table_and_a_page(tmp_path, capsys):

@@ -39,7 +39,7 @@ def _clean_against_attacked(panel: Panel, measure: str) -> Chart:
     attacked = f"attacked/{measure}"
     series = [_series(r, panel.clean(r, measure), r.metrics.get(attacked)) for r in panel.rows]
     title = "Clean ○ against attacked ●" if panel.has(attacked) else "Clean"
-    return Chart(title, AXIS_LABELS[measure], series)
+    return Chart(title, AXIS_LABELS[measure], series, shares=measure == "accuracy")
 
 
 def _against_budget(panel: Panel) -> Chart:
@@ -62,4 +62,5 @@ def _against_level(panel: Panel, rows: list[Row], prefix: str, axis: str) -> Cha
         _series(row, panel.clean(row), *(row.metrics.get(prefix + at) for at in levels))
         for row in rows
     ]
-    return Chart(f"Accuracy against the {axis}", "accuracy", series, ["0", *levels], axis)
+    title = f"Accuracy against the {axis}"
+    return Chart(title, "accuracy", series, ["0", *levels], axis, shares=True)

@@ -40,6 +40,13 @@ class Chart:
     steps: list[str] = field(default_factory=list)
     step_label: str = ""
     from_zero: bool = False
+    shares: bool = False  # whether its values lie between 0 and 1
+
+    def interval(self, value: Estimate) -> list[float]:
+        """Student's, cut to what is possible: over two seeds it may reach far beyond."""
+        least = 0 if self.shares or self.from_zero else -math.inf
+        ends = value.interval if math.isfinite(value.margin) else ()
+        return [min(max(end, least), 1 if self.shares else math.inf) for end in ends]
 
 
 class Stroke(NamedTuple):
@@ -66,10 +73,10 @@ class Drawing:
     texts: list[Text] = field(default_factory=list)
 
     def mark(
-        self, value: Estimate, place: Callable[[float], Point], colour: str, open: bool
+        self, chart: Chart, value: Estimate, place: Callable[..., Point], colour: str, open: bool
     ) -> None:
-        if math.isfinite(value.margin):
-            self.strokes.append(Stroke(list(map(place, value.interval)), colour, (), 9, 0.25))
+        if ends := chart.interval(value):
+            self.strokes.append(Stroke(list(map(place, ends)), colour, (), 9, 0.25))
         self.dots.append(
             (place(value.mean), 5.5 if open else 4, colour, "white" if open else colour)
         )
@@ -77,9 +84,9 @@ class Drawing:
 
 def draw(chart: Chart) -> Drawing:
     values = (value for series in chart.series for value in series.values if value)
-    ends = [end for own in values for end in (own.mean, *own.interval) if math.isfinite(end)]
+    ends = [end for own in values for end in (own.mean, *chart.interval(own)) if math.isfinite(end)]
     ends += [0] * chart.from_zero
-    locator = MaxNLocator(5)
+    locator = MaxNLocator(5, steps=[1, 2, 5, 10])
     span = locator.nonsingular(min(ends, default=0), max(ends, default=1))
     ticks = [float(tick) for tick in locator.tick_values(*span)]
     names = LETTER * max(len(series.name) for series in chart.series)
@@ -102,7 +109,7 @@ def _rows(chart: Chart, ticks: list[float], names: float) -> Drawing:
         drawing.texts.append(Text((left - 12, y), series.name, "end"))
         for value, is_clean in zip(series.values, (True, False), strict=True):
             if value and math.isfinite(value.mean):
-                drawing.mark(value, partial(at, y=y), series.colour, open=is_clean)
+                drawing.mark(chart, value, partial(at, y=y), series.colour, open=is_clean)
                 ends.append(at(value.mean, y))
             elif value:
                 drawing.texts.append(Text((left + width + 14, y), "∞"))
@@ -134,5 +141,5 @@ def _lines(chart: Chart, ticks: list[float], names: float) -> Drawing:
             drawing.strokes.append(Stroke(points, series.colour, dashes))
         drawing.texts.append(Text((right + 49, y), series.name, "start"))
         for x, value in known:
-            drawing.mark(value, partial(at, x), series.colour, open=False)
+            drawing.mark(chart, value, partial(at, x), series.colour, open=False)
     return drawing

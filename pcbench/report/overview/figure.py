@@ -13,14 +13,15 @@ from pcbench.report.overview.charts import charts
 from pcbench.report.overview.comparison import Panel
 from pcbench.report.overview.drawing import LETTER, Text, draw
 
-LINE, MARGIN = 17.0, 12.0  # pixels, which are drawn as points
+LINE, MARGIN = 17.0, 16.0  # pixels, which are drawn as points
 ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
 
 
 def save_comparison(panels: Sequence[Panel], path: Path) -> None:
     shown = [(panel, own) for panel in panels for own in charts(panel) if not own.steps]
     drawings = [draw(chart) for _, chart in shown]
-    figure, width, top = Figure(), max(drawing.width for drawing in drawings), MARGIN
+    figure, width, top = Figure(), max(drawing.width for drawing in drawings), 0.0
+    page = Affine2D()  # from the top left, to the figure's shares; known once all is placed
     for (panel, chart), drawing in zip(shown, drawings, strict=True):
         heading = f"{panel.title}. {chart.title}. {panel.attack.caveat}"
         lines = textwrap.wrap(heading, int(width / LETTER))
@@ -28,8 +29,8 @@ def save_comparison(panels: Sequence[Panel], path: Path) -> None:
             at = drawing.width - width, LINE * (number - len(lines))
             drawing.texts.append(Text(at, words, "start"))
         top += LINE * len(lines) + MARGIN
-        shift = Affine2D().translate(MARGIN + width - drawing.width, top).scale(1 / 72, -1 / 72)
-        place = shift + figure.dpi_scale_trans
+        shift = Affine2D().translate(MARGIN + width - drawing.width, top)
+        place = shift + page + figure.transFigure
         for points, colour, dashes, thickness, opacity in drawing.strokes:
             x, y = zip(*points, strict=True)
             line = Line2D(x, y, linewidth=thickness, color=colour, alpha=opacity, transform=place)
@@ -41,4 +42,7 @@ def save_comparison(panels: Sequence[Panel], path: Path) -> None:
             text = figure.text(*at, words, transform=place, parse_math=False, size=12)
             text.set(ha=ALIGNMENT[anchor], va="center", rotation=angle)
         top += drawing.height
+    width, height = width + 2 * MARGIN, top + MARGIN
+    page.scale(1 / width, -1 / height).translate(0, 1)
+    figure.set_size_inches(width / 72, height / 72)
     figure.savefig(path, dpi=110, bbox_inches="tight")
