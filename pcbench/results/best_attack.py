@@ -52,9 +52,8 @@ def _at_each_budget(cells: list[CellResult]) -> Iterator[tuple[float | None, lis
     """An attack that seeks the closest point answers for every `eps`."""
     by_eps = defaultdict(list)
     for cell in cells:
-        by_eps[None if cell.kinds.attack.minimises else cell.settings.get("attack.eps")].append(
-            cell
-        )
+        eps = None if cell.kinds.attack.minimises else cell.settings.get("attack.eps")
+        by_eps[eps].append(cell)
     unbounded = by_eps.pop(None, [])
     groups = [(None, unbounded), *((eps, own + unbounded) for eps, own in by_eps.items())]
     return ((eps, members) for eps, members in groups if len(members) > 1)

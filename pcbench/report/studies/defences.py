@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from pcbench.report.documents import Document, Entry
 from pcbench.report.statistics import Estimate
 from pcbench.report.studies.study import Study
-from pcbench.report.studies.thesis.pairs import MODEL, Place, model_values, over_models
-from pcbench.report.style import NORMS, caption, label_rows, mode_legend, panel_grid
+from pcbench.report.studies.thesis.pairs import Place, model_values, over_models
+from pcbench.report.style import NORMS, label_rows, panel_grid
 from pcbench.results.metrics import METRICS
 
 PLACE = ("dataset", "model", "attack", "norm")
@@ -56,11 +56,7 @@ def figure(study: Study) -> Figure:
             if metric != "clean/accuracy":
                 axes.set_xlim(0, 1.05 * axes.get_xlim()[1])
         _curves(curve, study, place, modes)
-    mode_legend(result, modes)
-    caption(
-        result, f"A dot is one seed; a curve is their mean. {_budgets(study)} {study.statement()}"
-    )
-    return result
+    return study.captioned(result, f"A dot is one seed; a curve is their mean. {_budgets(study)}")
 
 
 def _curves(axes: Axes, study: Study, place: Place, modes: dict[str, str]) -> None:
@@ -69,12 +65,10 @@ def _curves(axes: Axes, study: Study, place: Place, modes: dict[str, str]) -> No
     found = np.concatenate([[1e-9], *(own[np.isfinite(own)] for own in distances.values())])
     budgets = np.linspace(0, np.percentile(found, 99), 200)
     for mode in modes:
-        models = study.places(*MODEL, **place, mode=mode)
-        curves = [
-            study.records[name].metrics["clean/accuracy"]
-            * (distances[name] > budgets[:, None]).mean(1)
-            for name in (study.only(**{**place, **model, "mode": mode}) for model in models)
-            if name is not None and len(distances[name])
+        curves = [  # the dots have shown that each is another model's
+            record.metrics["clean/accuracy"] * (distances[name] > budgets[:, None]).mean(1)
+            for name, record in study.matching(**place, mode=mode).items()
+            if len(distances[name])
         ]
         if curves:
             axes.plot(budgets, np.mean(curves, 0), color=modes[mode])

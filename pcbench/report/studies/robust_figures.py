@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from pcbench.errors import PcbenchError
 from pcbench.report.documents import MISSING
 from pcbench.report.studies.study import Study
-from pcbench.report.style import MARKERS, caption
+from pcbench.report.style import MARKERS
 
 HALVES = ("top", "left")
 EXAMPLES = 5  # for each half; the first test rows, not chosen ones
@@ -52,15 +52,13 @@ def completion(study: Study) -> Figure:
         axes.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9)
     for dataset, model, h in study.grid("dataset", "model", "h"):
         figure.suptitle(f"Completing {dataset} with {model}, after {h} greedy flips")
-    caption(
-        figure,
+    text = (
         "The flips shown are aimed at the generative model; 'own attack' aims them at each model. "
-        "A RAT-SPN trains with labels, but completes without them. "
-        "Percentages are the share of hidden pixels that "
-        "differ from the original, over all attacked rows, with the top / left half hidden. "
-        f"The paper publishes no such number. {study.statement()}",
+        "A RAT-SPN trains with labels, but completes without them. Percentages are the share of "
+        "hidden pixels that differ from the original, over all attacked rows, with the top / left "
+        "half hidden. The paper publishes no such number."
     )
-    return figure
+    return study.captioned(figure, text, legend=False)
 
 
 def _pixel_errors(study: Study, mode: str) -> str:
@@ -90,12 +88,11 @@ def tradeoff(study: Study) -> Figure:
     keys += [(colour, "o", mode) for mode, colour in study.modes.items()]
     handles = [Line2D([], [], color=c, marker=m, linestyle="", label=text) for c, m, text in keys]
     figure.legend(handles=handles, loc="outside right upper", frameon=False)
-    caption(
-        figure,
+    text = (
         "Each model is trained and certified at the same h. Numbers give λ, which grows along each "
-        f"line from 0 (generative) to infinity (robust). {study.statement()}",
+        "line from 0 (generative) to infinity (robust)."
     )
-    return figure
+    return study.captioned(figure, text, legend=False)
 
 
 def _draw_budget(axes: Axes, study: Study, marker: str, **place: object) -> None:

@@ -13,16 +13,10 @@ PROTOCOL = (
     "As in the paper, 'greedy' and 'random' score the points found against the generative model; "
     "'own greedy' attacks the row's own model."
 )
+CERTIFIED = ("attack/clean_ll", "attacked/ll", "certified/gap", "certified/closed", "certified/ll")
 BOUND = "'worst case' is a proven lower bound, exact for clt and cnet. "
-COMPARED = [
-    "clean",
-    "clean, paper",
-    "greedy",
-    "greedy, paper",
-    "random",
-    "random, paper",
-    "own greedy",
-]
+PAIRED = ("clean", "greedy", "random")  # each has the paper's figure beside ours
+COMPARED = [*(heading for own in PAIRED for heading in (own, f"{own}, paper")), "own greedy"]
 
 
 def likelihood(study: Study) -> Document:
@@ -42,11 +36,9 @@ def prediction(study: Study) -> Document:
     study.require("greedy", "random", "evidence")
     rows = []
     for percentage in QUERY_PERCENTAGES:
+        measure, output = f"cll_{percentage}", study.name if percentage == PUBLISHED_QUERY else ""
         for place in _places(study):
-            measure = f"cll_{percentage}"
-            compared = _compared(
-                study, place, measure, study.name if percentage == PUBLISHED_QUERY else ""
-            )
+            compared = _compared(study, place, measure, output)
             evidence = (
                 study.value(f"{name}/{measure}", attack="evidence", **place)
                 for name in ("transfer", "attacked")
@@ -63,17 +55,10 @@ def prediction(study: Study) -> Document:
 def certified(study: Study) -> Document:
     study.require("worst_case")
     rows: list[list[Entry]] = []
-    metrics = (
-        "attack/clean_ll",
-        "attacked/ll",
-        "certified/gap",
-        "certified/closed",
-        "certified/ll",
-    )
     for place in _places(study):
         records = study.matching(**place).values()
         valid = next((-record.provenance["valid_loss"] for record in records), None)
-        values = (study.value(metric, **place) for metric in metrics)
+        values = (study.value(metric, **place) for metric in CERTIFIED)
         rows.append([*place.values(), valid, *values, _published(study.name, place, "greedy")])
     caption = (
         "Mean log-likelihood in nats. 'validation' is the training objective on the validation "
@@ -95,10 +80,9 @@ def _places(study: Study) -> list[dict[str, Any]]:
 
 
 def _compared(study: Study, place: dict[str, Any], measure: str, output: str) -> list[Entry]:
+    clean = "attack/clean_ll" if measure == "ll" else f"clean/{measure}"
     return [
-        study.value(
-            "attack/clean_ll" if measure == "ll" else f"clean/{measure}", attack="greedy", **place
-        ),
+        study.value(clean, attack="greedy", **place),
         _published(output, place, "clean"),
         study.value(f"transfer/{measure}", attack="greedy", **place),
         _published(output, place, "greedy"),

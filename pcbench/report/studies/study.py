@@ -8,10 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from pcbench.errors import PcbenchError
-from pcbench.report.style import colour
+from pcbench.report.style import caption, colour, mode_legend
 from pcbench.report.warnings import condensed, span, warnings_of
 from pcbench.results.cells import CellResult, read_cells
 from pcbench.results.kinds import Kinds
@@ -90,6 +91,9 @@ class Study:
             )
         return next((name for name in names if name in self.records), None)
 
+    def record(self, **axes: Any) -> Record | None:
+        return self.records.get(self.only(**axes) or "")
+
     def value(self, metric: str, **axes: Any) -> float | None:
         """The metric in the cells that match, or None if none of them has finished."""
         values = {r.metrics[metric] for r in self.matching(**axes).values() if metric in r.metrics}
@@ -121,6 +125,13 @@ class Study:
         if self.manifest.overrides:
             sentences.append(f"Not the standard experiment: {' '.join(self.manifest.overrides)}.")
         return " ".join(sentences + condensed(self.warnings if warnings else ()))
+
+    def captioned(self, figure: Figure, text: str, legend: bool = True) -> Figure:
+        """With the statement after that text, and the modes' colours above."""
+        if legend:
+            mode_legend(figure, self.modes)
+        caption(figure, f"{text} {self.statement()}")
+        return figure
 
     def _rows_attacked(self) -> list[str]:
         """By dataset where each has one count, else by attack."""

@@ -33,26 +33,21 @@ def mnist_c(study: Study) -> Figure:
     titles = [", ".join(place.values()) for place in places]
     figure, panels = style.panel_grid(titles, 4 if len(places) == 4 else 3, (2.7, 5.5), True)
     for axes, place in zip(panels, places, strict=True):
-        for position, mode in enumerate(modes):
+        for position, (mode, colour) in enumerate(modes.items()):
             heights = np.arange(len(shown)) + style.dodge(position, len(modes))
-            name = study.only(**place, mode=mode)
-            if name and study.records[name].beats_majority() is not False:
-                metrics = study.records[name].metrics
+            record = study.record(**place, mode=mode)
+            if record and record.beats_majority() is not False:
+                metrics = record.metrics
                 means = np.array([metrics[metric] for metric in shown.values()])
                 ends = np.array([wilson(mean, metrics["attack/samples"]) for mean in means]).T
-                colour = study.modes[mode]
                 axes.errorbar(means, heights, xerr=abs(ends - means), fmt="o", color=colour, ms=4)
             elif study.places("mode", **place, mode=mode):
-                text = "no better than the majority" if name else MISSING
-                axes.text(0.05, heights[0], text, color=study.modes[mode], va="center")
+                text = "no better than the majority" if record else MISSING
+                axes.text(0.05, heights[0], text, color=colour, va="center")
         style.label_rows(axes, list(shown))
         axes.set(xlabel="accuracy", xlim=(0, 1.03))
-    style.mode_legend(figure, modes)
-    style.caption(
-        figure,
-        f"Bars are Wilson's 95% intervals over test rows. {source(study)} {study.statement()}",
-    )
-    return figure
+    text = f"Bars are Wilson's 95% intervals over test rows. {source(study)}"
+    return study.captioned(figure, text)
 
 
 def corruptions(study: Study) -> list[str]:
@@ -70,14 +65,13 @@ def _noise(study: Study, measure: str, label: str) -> Figure:
     titles = [place["dataset"] for place in places]
     figure, panels = style.panel_grid(titles, COLUMNS, (2.6, 2.3), share_y=True)
     for axes, place in zip(panels, places, strict=True):
-        for position, mode in enumerate(modes):
+        for position, (mode, colour) in enumerate(modes.items()):
             own = [
                 Estimate.of(model_values(study, f"corrupted/{measure}_{s}", place | {"mode": mode}))
                 for s in sigmas
             ]
             shifted = np.array(sigmas, float) * 1.3 ** style.dodge(position, len(modes))
             means, margins = [e.mean for e in own], [e.margin for e in own]
-            colour = study.modes[mode]
             axes.errorbar(shifted, means, margins, fmt="o-", color=colour, ms=4, elinewidth=0.8)
         if sigmas and study.matching(**place):
             axes.set_xscale("log")
@@ -88,11 +82,8 @@ def _noise(study: Study, measure: str, label: str) -> Figure:
         axes.set(xlabel="σ of the noise", ylim=(0, 1.1))
     for axes in panels[::COLUMNS]:
         axes.set_ylabel(label)
-    style.mode_legend(figure, modes)
-    style.caption(
-        figure,
+    text = (
         "Means over the depths or architectures of a mode (the reference CNN is a baseline), with "
-        "Student's 95% interval, which the axis may "
-        f"cut; a single model has none. {study.statement()}",
+        "Student's 95% interval, which the axis may cut; a single model has none."
     )
-    return figure
+    return study.captioned(figure, text)

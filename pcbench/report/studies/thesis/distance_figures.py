@@ -1,6 +1,7 @@
 """Figures 5.3 and 5.5 to 5.8, and distance against the size of the training set."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -26,7 +27,9 @@ from pcbench.report.studies.thesis.pairs import (
 from pcbench.report.style import MARKERS, NORMS
 
 SUCCESS = "attack/success_rate"
+TENTHS = [tenth / 10 for tenth in range(11)]
 CIRCUIT_MODES = ("discriminative", "generative")
+FROM_BASELINE, BETWEEN_MODES = " distance − the baseline's", ": generative − discriminative"
 Series = tuple[str, str, str, Callable[[Place], Estimate | None]]  # colour, marker, label, values
 
 
@@ -40,32 +43,17 @@ def adversarial_accuracy(study: Study) -> Figure:
             for records in (study.matching(**threat, mode=mode).values() for mode in modes)
         ]
         shares = [np.round(own, 9) for own in left]  # or 1 − 0.9 would fall into the first bin
-        axes.hist(
-            shares,
-            [tenth / 10 for tenth in range(11)],
-            stacked=True,
-            color=[study.modes[mode] for mode in modes],
-        )
+        axes.hist(shares, TENTHS, stacked=True, color=list(modes.values()))
         axes.set_xlabel("accuracy on the attacked rows")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     for axes in panels[::3]:
         axes.set_ylabel("models")
-    style.mode_legend(figure, modes)
-    style.caption(figure, f"Only correctly classified rows are attacked. {study.statement()}")
-    return figure
+    return study.captioned(figure, "Only correctly classified rows are attacked.")
 
 
 def images(study: Study) -> Figure:
-    def against_baseline(mode: str) -> Series:
-        return (
-            study.modes.get(mode, "black"),
-            "o",
-            mode,
-            lambda p: over_rows(study, p, mode, "baseline"),
-        )
-
-    series = list(map(against_baseline, CIRCUIT_MODES))
-    return _differences(study, ("dataset", *THREAT), "model", series, "the baseline's", "test rows")
+    series = _against_baseline(study, over_rows)
+    return _differences(study, ("dataset", *THREAT), "model", series, FROM_BASELINE, "test rows")
 
 
 def tables(study: Study) -> Figure:
@@ -78,26 +66,22 @@ def tables(study: Study) -> Figure:
         return "black", marker, f"depth {depth}", values
 
     series = list(map(at_depth, sorted(depth for (depth,) in study.grid(DEPTH)), cycle(MARKERS)))
-    return _differences(study, THREAT, "dataset", series, None, "test rows")
+    return _differences(study, THREAT, "dataset", series, BETWEEN_MODES, "test rows")
 
 
 def synthetic(study: Study) -> Figure:
-    def against_baseline(mode: str) -> Series:
-        def values(place: Place) -> Estimate | None:
-            estimate = over_models(study, place, mode, "baseline")
-            return estimate if estimate.count else None
+    def if_any(study: Study, place: Place, first: str, second: str) -> Estimate | None:
+        estimate = over_models(study, place, first, second)
+        return estimate if estimate.count else None
 
-        return study.modes.get(mode, "black"), "o", mode, values
-
-    series = list(map(against_baseline, CIRCUIT_MODES))
-    return _differences(study, THREAT, "dataset", series, "the baseline's", "seeds and depths")
+    series = _against_baseline(study, if_any)
+    return _differences(study, THREAT, "dataset", series, FROM_BASELINE, "seeds and depths")
 
 
 def histograms(study: Study) -> Figure:
     study.require(aim="class")
     places, modes = study.places(*MODEL, *THREAT), study.modes
-    titles = [f"{place['dataset']}, {place['model']}: {_title(place)}" for place in places]
-    figure, panels = style.panel_grid(titles, 2, (4.5, 3))
+    figure, panels = style.panel_grid(list(map(_title, places)), 2, (4.5, 3))
     for axes, place in zip(panels, places, strict=True):
         names = {mode: study.only(**place, mode=mode) for mode in modes}
         found = {mode: study.distances(name)["distance"] for mode, name in names.items() if name}
@@ -111,20 +95,17 @@ def histograms(study: Study) -> Figure:
         test = over_rows(study, place, "generative", "discriminative")
         verdict = _verdict(test, len(places)) if test else MISSING
         axes.set_title(f"{axes.get_title('left')}\n{verdict}", loc="left", fontsize=10)
-    style.mode_legend(figure, modes)
-    style.caption(
-        figure,
+    text = (
         "The distances of the successful attacks. The paired t-test is of generative minus "
-        f"discriminative, with Bonferroni's correction. {pairing(study)} {study.statement()}",
+        f"discriminative, with Bonferroni's correction. {pairing(study)}"
     )
-    return figure
+    return study.captioned(figure, text)
 
 
 def training_size(study: Study) -> Figure:
     study.require(aim="class")
     places = study.places("dataset", "model", *THREAT)
-    titles = [f"{place['dataset']}, {place['model']}: {_title(place)}" for place in places]
-    figure, panels = style.panel_grid(titles, 2, (4, 2.8))
+    figure, panels = style.panel_grid(list(map(_title, places)), 2, (4, 2.8))
     for axes, place in zip(panels, places, strict=True):
         points = {}
         for size in study.places(*place, TRAIN_ROWS, **place):
@@ -145,10 +126,13 @@ def training_size(study: Study) -> Figure:
         axes.set(xlabel="training rows", ylabel=f"mean {NORMS[place['norm']]} distance")
         axes.set_ylim(bottom=0)
     style.mode_legend(figure, {m: own for m, own in study.modes.items() if m in CIRCUIT_MODES})
-    style.caption(
-        figure, f"Bars are 95% intervals over test rows. {pairing(study)} {study.statement()}"
-    )
-    return figure
+    text = f"Bars are 95% intervals over test rows. {pairing(study)}"
+    return study.captioned(figure, text, legend=False)
+
+
+def _against_baseline(study: Study, over: Callable[..., Estimate | None]) -> list[Series]:
+    compare = partial(over, study, second="baseline")
+    return [(study.modes.get(m, "black"), "o", m, partial(compare, first=m)) for m in CIRCUIT_MODES]
 
 
 def _differences(
@@ -156,7 +140,7 @@ def _differences(
     panel_axes: Sequence[str],
     row_axis: str,
     series: Sequence[Series],
-    reference: str | None,
+    measure: str,
     unit: str,
 ) -> Figure:
     """Dots with intervals: a panel for each place on `panel_axes`, a row for each on `row_axis`."""
@@ -175,19 +159,13 @@ def _differences(
                 _dot(axes, values({**place, row_axis: row}), height, colour, marker)
         style.label_rows(axes, rows)
         axes.locator_params(axis="x", nbins=5)
-        norm = NORMS[place["norm"]]
-        axes.set_xlabel(
-            f"{norm} distance − {reference}"
-            if reference
-            else f"{norm}: generative − discriminative"
-        )
+        axes.set_xlabel(NORMS[place["norm"]] + measure)
     style.legend(figure, (own[:3] for own in series))
-    style.caption(
-        figure,
+    text = (
         "Mean difference in adversarial distance, in standardised units, with its 95% interval "
-        f"over {unit}, if there are any. {pairing(study)} {study.statement()}",
+        f"over {unit}, if there are any. {pairing(study)}"
     )
-    return figure
+    return study.captioned(figure, text, legend=False)
 
 
 def _dot(axes: Axes, estimate: Estimate | None, height: float, colour: str, marker: str) -> None:
@@ -199,7 +177,8 @@ def _dot(axes: Axes, estimate: Estimate | None, height: float, colour: str, mark
 
 def _title(place: Place) -> str:
     threat = f"{place['attack']}, {NORMS[place['norm']]}"
-    return f"{place['dataset']}: {threat}" if place.keys() == {"dataset", *THREAT} else threat
+    subject = ", ".join(place[axis] for axis in ("dataset", "model") if axis in place)
+    return f"{subject}: {threat}" if subject else threat
 
 
 def _verdict(test: Estimate, tests: int) -> str:

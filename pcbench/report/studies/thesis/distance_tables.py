@@ -68,19 +68,12 @@ def tests_over_rows(study: Study) -> Document:
     for place in places:
         both = paired_distances(study, place, *COMPARED)
         means = [None] * 2 if both is None else [Estimate.of(own).mean for own in both]
-        name = study.only(**place, mode="generative")
-        rows.append(
-            [
-                place["dataset"],
-                place["model"],
-                study.records[name].provenance["train_rows"] if name else place[TRAIN_ROWS],
-                *(place[axis] for axis in ("seed", *THREAT)),
-                "/".join(_epochs(study, place, mode) for mode in COMPARED),
-                *means,
-                *_test(over_rows(study, place, *COMPARED), len(places)),
-                *_success(study, place),
-            ]
-        )
+        records = [study.record(**place, mode=mode) for mode in COMPARED]
+        size = records[0].provenance["train_rows"] if records[0] else place[TRAIN_ROWS]
+        epochs = "/".join(str(own.provenance["epochs"]) if own else MISSING for own in records)
+        about = place["dataset"], place["model"], size, *(place[a] for a in ("seed", *THREAT))
+        test = _test(over_rows(study, place, *COMPARED), len(places))
+        rows.append([*about, epochs, *means, *test, *_success(study, place)])
     headings = ["dataset", "model", "training rows", "seed", *THREAT, "epochs", *COMPARED, "rows"]
     caption = _caption(study, "each test row; one pair of models says nothing of other seeds")
     return Document(caption, [*headings, *TEST, *SUCCESS], rows, decimals=3)
@@ -89,18 +82,12 @@ def tests_over_rows(study: Study) -> Document:
 def _tests_over_models(study: Study, axes: Sequence[str], unit: str) -> Document:
     study.require(aim="class")
     places = study.places(*axes)
-    rows = [
-        [
-            *place.values(),
-            _paired_rows(study, place),
-            *_test(over_models(study, place, *COMPARED), len(places)),
-            *_success(study, place),
-        ]
-        for place in places
-    ]
-    return Document(
-        _caption(study, unit), [*axes, "rows a pair", "pairs", *TEST, *SUCCESS], rows, decimals=3
-    )
+    rows = []
+    for place in places:
+        test = _test(over_models(study, place, *COMPARED), len(places))
+        rows.append([*place.values(), _paired_rows(study, place), *test, *_success(study, place)])
+    headings = [*axes, "rows a pair", "pairs", *TEST, *SUCCESS]
+    return Document(_caption(study, unit), headings, rows, decimals=3)
 
 
 def _test(difference: Estimate | None, tests: int) -> list[Entry]:
@@ -116,11 +103,6 @@ def _test(difference: Estimate | None, tests: int) -> list[Entry]:
         *("<0.001" if p < 0.001 else p for p in (difference.p(), corrected)),
         math.nan if math.isnan(corrected) else "yes" if corrected < ALPHA else "no",
     ]
-
-
-def _epochs(study: Study, place: Place, mode: str) -> str:
-    name = study.only(**place, mode=mode)
-    return str(study.records[name].provenance["epochs"]) if name else MISSING
 
 
 def _paired_rows(study: Study, place: Place) -> Entry:

@@ -68,12 +68,11 @@ def adversarial_images(study: Study) -> Figure:
             found = f"{own['predicted'][row]} at {own['distance'][row]:.2f}"
             axes.set_title(found if own["success"][row] else "none found", fontsize=9)
     models = "; ".join(map(", ".join, study.grid("dataset", "model")))
-    style.caption(
-        figure,
+    text = (
         f"{models}. The first test rows that every cell attacked. Above each example stand its "
-        f"predicted class and its distance in standardised units. {study.statement()}",
+        "predicted class and its distance in standardised units."
     )
-    return figure
+    return study.captioned(figure, text, legend=False)
 
 
 def _show(

@@ -22,9 +22,8 @@ def datasets(study: Study) -> Document:
     rows: list[list[Entry]] = []
     for place in study.places("dataset"):
         row: list[Entry] = [None] * (len(headings) - 1)
-        if name := study.only(**place):
-            sizes = study.records[name].provenance
-            classes = sizes["class_rows"]
+        if record := study.record(**place):
+            sizes, classes = record.provenance, record.provenance["class_rows"]
             splits = (sizes[f"{split}_rows"] for split in ("train", "valid", "test"))
             row = [sizes["features"], len(classes), *splits, max(classes) / min(classes)]
         rows.append([place["dataset"], *row])
@@ -38,8 +37,8 @@ def datasets(study: Study) -> Document:
 def image_accuracy(study: Study) -> Document:
     rows = []
     for place in study.places("dataset", "model", "mode"):
-        name = study.only(**place)
-        optimizer = study.records[name].config["optimizer"]["name"] if name else None
+        record = study.record(**place)
+        optimizer = record.config["optimizer"]["name"] if record else None
         rows.append([*place.values(), optimizer, *_scores(study, place)])
     headings = ["dataset", "model", "mode", "optimizer", *SCORES]
     return Document(f"{EXPLANATION} {study.statement()}", headings, rows, decimals=3)
@@ -65,12 +64,9 @@ def synthetic_accuracy(study: Study) -> Document:
     rows: list[list[Entry]] = []
     for place in study.places("dataset", DEPTH, "mode"):
         accuracy = Estimate.of(model_values(study, "clean/accuracy", place))
-        losses = model_values(study, _loss_metric(place), place)
-        ours: list[Entry] = [None] * 4
-        if losses:
-            ours = [accuracy.mean, *accuracy.interval, _loss(place, mean(losses))]
+        ours = (accuracy.mean, *accuracy.interval) if accuracy.count else (None, None, None)
         theirs = published(study.name, "accuracy", *place.values())
-        rows.append([*place.values(), accuracy.count, *ours[:3], theirs, ours[3]])
+        rows.append([*place.values(), accuracy.count, *ours, theirs, _loss(study, place)])
     caption = (
         "Test accuracy and loss as means over the seeds, with Student's 95% interval. The thesis "
         f"does not give the seed of its data, so its rows are other ones. {study.statement()}"
@@ -99,26 +95,17 @@ def grid_search(study: Study) -> Document:
 
 def _scores(study: Study, place: Place) -> list[Entry]:
     theirs = published(study.name, "accuracy", *place.values())
-    if (name := study.only(**place)) is None:
+    if (record := study.record(**place)) is None:
         return [None, None, None, None, None, theirs, None]
-    metrics, provenance = study.records[name].metrics, study.records[name].provenance
-    accuracy = metrics["clean/accuracy"]
-    return [
-        metrics["model/parameters"],
-        provenance["epochs"],
-        accuracy,
-        *wilson(accuracy, provenance["test_rows"]),
-        theirs,
-        _loss(place, metrics[_loss_metric(place)]),
-    ]
+    size, accuracy = record.metrics["model/parameters"], record.metrics["clean/accuracy"]
+    interval = wilson(accuracy, record.provenance["test_rows"])
+    return [size, record.provenance["epochs"], accuracy, *interval, theirs, _loss(study, place)]
 
 
-def _loss_metric(place: Place) -> str:
-    return "clean/joint_ll" if place["mode"] == "generative" else "clean/loss"
-
-
-def _loss(place: Place, metric: float) -> float:
-    return -metric if place["mode"] == "generative" else metric
+def _loss(study: Study, place: Place) -> float | None:
+    name, sign = ("clean/joint_ll", -1) if place["mode"] == "generative" else ("clean/loss", 1)
+    values = model_values(study, name, place)
+    return sign * mean(values) if values else None
 
 
 def _mean_over_datasets(rows: list[dict[str, Entry]], column: str) -> Entry:
