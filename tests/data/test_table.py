@@ -179,7 +179,7 @@ def test_another_encoding_a_missing_header_and_a_second_sheet(frame, clean):
         (lambda f: csv(f.fillna(1e300)), "h=1", "cannot be scaled"),
         (lambda f: csv(f.assign(kind="a")), "h=1", "this one has 1"),
         (lambda f: csv(f[:6]), "h=1", "at least 10 rows"),
-        (lambda f: csv(f[:0]), "h=1", "has 0 rows"),
+        (lambda f: csv(f[:0]), "h=1", "too small .n_samples=0,"),
         (csv, "dataset.drop_classes=[tea]", "the label of no row"),
         (lambda f: f.to_csv(index_label=False), "h=1", "write.table"),
         (lambda f: "", "h=1", "no rows"),
@@ -329,5 +329,5 @@ def test_one_command_takes_a_table_to_a_report(tmp_path, frame):
     (page,) = tmp_path.glob("multirun/*/report.html")
     assert str(page.relative_to(tmp_path)) in done.stdout
     assert len(records_in(page.parent)) == 12
-    for words in ("table.csv, rat, min_norm", "Accuracy against distance", "Transfer", "evade"):
+    for words in ("table.csv, rat, min_norm", "against the ℓ2 budget", "Transfer", "evade"):
         assert words in page.read_text()
