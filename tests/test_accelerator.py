@@ -21,6 +21,7 @@ from pcbench.baselines.mlp import Mlp
 from pcbench.circuits.em import ExpectationMaximisation
 from pcbench.models.density import Density
 from pcbench.proofs import certificate
+from pcbench.proofs.exact import exact
 from pcbench.training import modes
 from tests.support.circuits import (
     DENSITIES,
@@ -64,10 +65,10 @@ def test_reading_back_is_noticed():
 def test_steps_on_bits_read_nothing_back(family, missing):
     model = family(1, variables=6)
     rows = with_missing(model.sample(8), missing * model.marginalises)
-    exact = family in (random_cnet, random_selective) and not missing
+    searchable = family in (random_cnet, random_selective) and not missing
     with model.vetted(rows):
         model, x, y = on_meta(model.requires_grad_().train(), rows)
-        mode = modes.Regularized(model, SCHEDULE, hamming.exact if exact else hamming.greedy, 3, 1)
+        mode = modes.Regularized(model, SCHEDULE, exact if searchable else hamming.greedy, 3, 1)
         if model.marginalises:
             step(mode, ExpectationMaximisation(model, 0.1), (x, y))
         step(mode, torch.optim.Adam(model.parameters()), (x, y))
