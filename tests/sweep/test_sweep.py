@@ -54,7 +54,7 @@ def test_every_cell_has_one_record(records):
     )
     assert len(cells) == 30
     assert set(cells) == {*hamming, *classifiers}
-    assert {(r["format"], r["status"], r["error"]) for r in records.values()} == {(1, "ok", None)}
+    assert {(r["format"], r["status"], r["error"]) for r in records.values()} == {(2, "ok", None)}
 
 
 def test_each_model_trains_once(folder):
