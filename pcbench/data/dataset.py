@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcbench.data.preprocessing import Preprocessing
+from pcbench.data.preprocessing import Kind, Preprocessing
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -37,13 +37,17 @@ class Dataset:
     test: Split
     preprocessing: Preprocessing
     bounds: NDArray[np.float32]  # (2, variables): the range that an attack must stay within
-    binary: bool
+    binary: bool  # whether every column is a bit
     class_names: tuple[str, ...] = ()
     image_shape: tuple[int, int] | None = None
 
     @property
     def variables(self) -> int:
         return int(self.train.x.shape[1])
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return self.preprocessing.kinds or ("bit" if self.binary else "real",) * self.variables
 
     @property
     def classes(self) -> int:

@@ -1,22 +1,37 @@
-"""Scaling and feature selection, fitted on training rows and stored with the model."""
+"""The columns' names, kinds and scaling, decided on training rows and stored with the model."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Kind = Literal["real", "whole", "bit", "category"]
+
+UNSEEN = "(unseen)"  # any category that the training rows lack
 # Relative to the feature's size, so that a feature in tiny units is not mistaken for a constant.
 NEAR_ZERO_SPREAD = 1e-9
 
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """Keeps `columns` of the raw features, as (value − shift) / scale."""
+    """Keeps `columns` of the raw features, as (value − shift) / scale.
+
+    Bits and categories are not scaled. A category is the index of its word, and one that is not
+    among the words is their number.
+    """
 
     raw_features: int
     columns: tuple[int, ...]
     shift: tuple[float, ...]
     scale: tuple[float, ...]
+    # For each kept column, or empty: the benchmarks are all reals or all bits, as published.
+    names: tuple[str, ...] = ()
+    kinds: tuple[Kind, ...] = ()
+    words: tuple[tuple[str, ...], ...] = ()  # of a category, or of a bit that is written in words
 
     @classmethod
     def identity(cls, features: int) -> "Preprocessing":
@@ -53,6 +68,34 @@ class Preprocessing:
             raise ValueError(f"Expected rows of shape (n, {self.raw_features}), got {rows.shape}.")
         scaled = (rows[:, self.columns] - np.array(self.shift)) / np.array(self.scale)
         return np.ascontiguousarray(scaled, dtype=np.float32)
+
+    def inverse_transform(self, x: ArrayLike) -> "pd.DataFrame":
+        """The model's rows in the table's own columns, units and words."""
+        import pandas as pd
+
+        raw, count = self.unscaled(x), len(self.columns)
+        about = zip(self.kinds or ["real"] * count, self.words or [()] * count, strict=True)
+        columns: list[Any] = []
+        for values, (kind, words), scale in zip(raw.T, about, self.scale, strict=True):
+            if kind == "real":  # without the digits that float32 has made up
+                columns.append(values.round(6 - int(np.ceil(np.log10(scale)))) + 0.0)
+            elif words:
+                codes = np.nan_to_num(values, nan=-1).round().astype(int)
+                columns.append(pd.array(np.array([*words, UNSEEN, None])[codes], "str"))
+            else:
+                columns.append(pd.array(values.round(), "Int64"))
+        return pd.DataFrame(dict(zip(self.column_names(), columns, strict=True)))
+
+    def column_names(self) -> tuple[str, ...]:
+        return self.names or tuple(f"column_{place + 1}" for place in self.columns)
+
+    def categories(self) -> list[int]:
+        """For each column, how many it has; 0 for a bit or a number."""
+        sizes = (
+            len(own) * (kind == "category")
+            for kind, own in zip(self.kinds, self.words, strict=True)
+        )
+        return list(sizes) or [0] * len(self.columns)
 
     def unscaled(self, x: ArrayLike) -> NDArray[np.float64]:
         """The kept features of the model's rows, in their raw units."""
