@@ -45,7 +45,7 @@ def best_attacks(cells: Sequence[CellResult]) -> tuple[list[CellResult], list[st
 def _model_and_threat(cell: CellResult) -> str:
     stored = [cell.provenance.get(name) for name in ("model_sha256", "data_sha256")]
     settings = sorted(item for item in cell.settings.items() if not item[0].startswith("attack"))
-    return repr([stored, settings])  # the axes h and norm are among them
+    return repr([stored, cell.kinds.attack.aim, settings])  # with the axes h and norm
 
 
 def _at_each_budget(cells: list[CellResult]) -> Iterator[tuple[float | None, list[CellResult]]]:
@@ -72,13 +72,9 @@ def _join(members: list[CellResult], eps: float | None) -> list[CellResult]:
 
     metrics = {name: own for name, own in first.metrics.items() if name.startswith("clean/")}
     metrics["attack/samples"] = len(arrays[0]["indices"])
-    if on_bits:
-        threat = {"attack.h": widest.settings["h"]}
-        metrics |= _on_bits(members, arrays)
-    else:
-        threat = {"attack.norm": widest.settings["norm"]}
-        threat |= {} if eps is None else {"attack.eps": eps}
-        metrics |= _against_the_class(members, arrays, eps)
+    metrics |= _on_bits(members, arrays) if on_bits else _against_the_class(members, arrays, eps)
+    budget = {key: widest.settings.get(key) for key in ("attack.h", "attack.norm")}
+    threat = {key: own for key, own in (budget | {"attack.eps": eps}).items() if own is not None}
 
     names = ", ".join(sorted({cell.settings["attack"] for cell in members}))
     settings = {key: own for key, own in widest.settings.items() if not key.startswith("attack")}
@@ -107,14 +103,18 @@ def _on_bits(members: list[CellResult], arrays: Arrays) -> dict[str, float]:
     return metrics
 
 
+def within_its_budget(cell: CellResult, distances: Values) -> Values:
+    """A success within the budget may measure a rounding error more."""
+    eps = cell.settings.get("attack.eps")
+    capped = distances.astype(float).clip(max=math.inf if eps is None else eps)
+    return np.where(np.isinf(distances), math.inf, capped)
+
+
 def _against_the_class(
     members: list[CellResult], arrays: Arrays, eps: float | None
 ) -> dict[str, float]:
-    found = []
-    for cell, own in zip(members, arrays, strict=True):
-        # A success within the budget may measure a rounding error more.
-        capped = own["distance"].clip(max=cell.settings.get("attack.eps", math.inf))
-        found.append((own["indices"], np.where(np.isinf(own["distance"]), math.inf, capped)))
+    pairs = zip(members, arrays, strict=True)
+    found = [(own["indices"], within_its_budget(cell, own["distance"])) for cell, own in pairs]
 
     def standing(radius: float) -> float:
         return _of_the_least(lambda distances: (distances > radius).mean(), found, floor=0)
