@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import textwrap
 from collections.abc import Mapping
 from itertools import accumulate
 from pathlib import Path
@@ -10,7 +11,9 @@ from rich.console import Console
 
 from pcbench.errors import exit_on_error
 from pcbench.report.overview.comparison import Panel, panels
+from pcbench.report.overview.contests import contests
 from pcbench.report.overview.table import panel_table
+from pcbench.report.overview.verdicts import Verdict, verdicts
 from pcbench.report.studies.outputs import OUTPUTS, build_output
 from pcbench.report.studies.study import Study
 from pcbench.report.warnings import condensed, truncated_samples, warnings_of
@@ -20,9 +23,10 @@ from pcbench.results.manifest import MANIFEST_FILE, Manifest
 from pcbench.runtime import plugins
 from pcbench.runtime.threads import share_the_cores
 
-FIGURE_FILE, TRANSFER_FILE = "comparison.png", "transfer.csv"
+FIGURE_FILE, TRANSFER_FILE, COLUMNS_FILE = "comparison.png", "transfer.csv", "columns.csv"
 # Beyond these, only the page and the CSV files have everything.
 PRINTED_ROWS = 300
+PRINTED_VERDICTS = 6
 DRAWN_PANELS = 24
 NAMED_CELLS = 20
 PIPED_WIDTH = 160
@@ -41,25 +45,35 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def report(folder: Path) -> None:
-    from pcbench.report.overview import figure, page, tidy, transfer  # slow to import
+    from pcbench.report.overview import changes, figure, page, tidy, transfer  # slow to import
 
     cells = read_cells(folder)
     joined, left_out = best_attacks(cells)
     comparison, warnings = panels([*joined, *cells]), warnings_of(cells)
     saved = [folder / name for name in ("report.html", "results.csv", "summary.csv")]
     matrices, notes = transfer.transfer_matrices(comparison)
-    notes = list(dict.fromkeys([*truncated_samples(cells), *left_out, *notes]))
-    page.save_page(folder, cells, comparison, warnings, matrices, notes, saved[0])
+    is_study = (folder / MANIFEST_FILE).exists() and Manifest.read(folder).experiment in OUTPUTS
+    rivals = [] if is_study else contests(comparison)  # a study has tests of its own
+    answers, unanswered = verdicts(rivals, cells, warnings)
+    changed, unseen = changes.changes_in(rivals)
+    notes = list(dict.fromkeys([*truncated_samples(cells), *left_out, *notes, *unseen]))
+    opening = page.Opening(answers, unanswered, changed)
+    page.save_page(folder, cells, opening, comparison, warnings, matrices, notes, saved[0])
     tidy.save_csv(tidy.cell_table(cells, folder), saved[1])
     tidy.save_csv(tidy.summary_table(comparison), saved[2])
     (folder / TRANSFER_FILE).unlink(missing_ok=True)
     if matrices:
         saved.append(folder / TRANSFER_FILE)
         tidy.save_csv(transfer.transfer_table(matrices), saved[-1])
+    (folder / COLUMNS_FILE).unlink(missing_ok=True)
+    if changed:
+        saved.append(folder / COLUMNS_FILE)
+        tidy.save_csv(tidy.column_table(changed), saved[-1])
 
-    if (folder / MANIFEST_FILE).exists() and Manifest.read(folder).experiment in OUTPUTS:
+    if is_study:
         saved += build_output(Study.read(folder, cells))
     else:
+        _print_verdicts(answers, unanswered)
         totals = accumulate(len(panel.rows) for panel in comparison)
         fitting = sum(total <= PRINTED_ROWS for total in totals)
         _print_comparison(comparison[:fitting], len(comparison) - fitting, warnings)
@@ -71,6 +85,19 @@ def report(folder: Path) -> None:
         print(f"Warning: {note}")
     _print_status(cells)
     print("Saved", *saved, sep="\n  ")
+
+
+def _print_verdicts(answers: list[Verdict], unanswered: list[str]) -> None:
+    for verdict in answers[:PRINTED_VERDICTS]:
+        print(f"\n{verdict.subject}", _wrapped(" ".join(verdict.sentences)), sep="\n")
+    if len(answers) > PRINTED_VERDICTS:
+        print(f"\nThe page has {len(answers) - PRINTED_VERDICTS:,} more verdicts.")
+    for reason in unanswered:
+        print(f"\n{_wrapped(reason)}")
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, min(100, Console().width)) if sys.stdout.isatty() else text
 
 
 def _print_comparison(

@@ -38,6 +38,7 @@ def _series(row: Row, *values: Estimate | None) -> Series:
 def _clean_against_attacked(panel: Panel, measure: str) -> Chart:
     attacked = f"attacked/{measure}"
     series = [_series(r, panel.clean(r, measure), r.metrics.get(attacked)) for r in panel.rows]
+    series = [own for own in series if any(own.values)]
     title = "Clean ○ against attacked ●" if panel.has(attacked) else "Clean"
     return Chart(title, AXIS_LABELS[measure], series, shares=measure == "accuracy")
 
@@ -45,7 +46,7 @@ def _clean_against_attacked(panel: Panel, measure: str) -> Chart:
 def _against_budget(panel: Panel) -> Chart:
     budgets = sorted({row.settings["h"] for row in panel.rows})
     lines: dict[tuple[str, str, str], dict[int, Estimate]] = defaultdict(dict)
-    for row in panel.rows:
+    for row in (row for row in panel.rows if "attacked/ll" in row.metrics):
         setting = describe({key: own for key, own in row.shown.items() if key != "attack.h"})
         line = lines[row.mode, setting, colour(row.kinds.mode)]
         line[row.settings["h"]] = row.metrics["attacked/ll"]
@@ -62,5 +63,6 @@ def _against_level(panel: Panel, rows: list[Row], prefix: str, axis: str) -> Cha
         _series(row, panel.clean(row), *(row.metrics.get(prefix + at) for at in levels))
         for row in rows
     ]
+    start = "clean" if panel.changes_and_moves else "0"  # changes alone need no distance
     title = f"Accuracy against the {axis}"
-    return Chart(title, "accuracy", series, ["0", *levels], axis, shares=True)
+    return Chart(title, "accuracy", series, [start, *levels], axis, shares=True)

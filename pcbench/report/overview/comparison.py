@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pcbench.report.overview import versions
+from pcbench.report.overview import threats, versions
 from pcbench.report.statistics import Estimate
 from pcbench.results.cells import AXES, CellResult
 from pcbench.results.kinds import AttackKind, Kinds
@@ -77,6 +77,11 @@ class Panel:
         return "accuracy" if by_accuracy and not self.has("attacked/ll") else "ll"
 
     @property
+    def changes_and_moves(self) -> bool:
+        """Whether its distances leave out the bits and categories that were changed too."""
+        return self.attack.minimises and any(row.settings.get("attack.h") for row in self.rows)
+
+    @property
     def mixed_code(self) -> bool:
         return any(VERSION in row.shown for row in self.rows)
 
@@ -86,6 +91,11 @@ class Panel:
         notes = [self.attack.caveat]
         if self.rows[0].cells[0].joins:
             notes.append("Each test row counts with its best attack. Compare the modes by this.")
+        if self.changes_and_moves:
+            notes.append(
+                "Distances cover only the numeric columns. They are 0 where changing at most h "
+                "bits or categories is enough."
+            )
         if self.outranked:
             notes.append("This is one attack alone. Compare the modes by each row's best, above.")
         if any(row.verdict for row in self.rows):
@@ -100,10 +110,10 @@ class Panel:
     def has(self, metric: str) -> bool:
         return any(metric in row.metrics for row in self.rows)
 
-    def clean(self, row: Row, measure: str | None = None) -> Estimate:
-        """On the attacked rows, where only a sample was attacked."""
+    def clean(self, row: Row, measure: str | None = None) -> Estimate | None:
+        """On the attacked rows, where only a sample was attacked. A network has no likelihood."""
         measure = measure or self.measure
-        return row.metrics.get(f"attack/clean_{measure}", row.metrics[f"clean/{measure}"])
+        return row.metrics.get(f"attack/clean_{measure}", row.metrics.get(f"clean/{measure}"))
 
 
 def panels(cells: Iterable[CellResult]) -> list[Panel]:
@@ -139,6 +149,8 @@ def _panel(key: tuple[str, str, bool, str], rows: list[Row], joined: set[int]) -
         row.shown.update({key: own for key, own in shown.items() if mixed or key != VERSION})
     title = f"{'no' if attack == 'none' else attack} attack" if single else attack
     outranked = any(id(cell) in joined for row in rows for cell in row.cells)
+    limits, *others = {threats.limits(row.settings, threats.IN_A_TITLE) for row in rows}
+    title += f" ({limits})" if limits and not others else ""  # else the rows' settings say it
     return Panel(f"{dataset}, {model}, {title}", rows, outranked)
 
 
@@ -168,7 +180,7 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
             seen[peers(row, key)].add(repr(value))
     for row in rows:
         own = row.settings
-        shown = {key: own[key] for key in THREAT if key in own}
+        shown = {key: own[key] for key in THREAT if own.get(key) is not None}
         shown |= {key: own[key] for key in crossed if own.get(key) is not None}
         varying = (key for key in own if len(seen[peers(row, key)]) > 1)
         yield shown | {

@@ -5,17 +5,20 @@ import io
 import math
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from pcbench.errors import StoredFileError
+from pcbench.report.overview.changes import Changes
 from pcbench.report.overview.charts import charts
 from pcbench.report.overview.comparison import Panel
 from pcbench.report.overview.drawing import draw
 from pcbench.report.overview.table import panel_text
 from pcbench.report.overview.transfer import Matrix
+from pcbench.report.overview.verdicts import Verdict
 from pcbench.report.style import colour
 from pcbench.report.warnings import condensed
 from pcbench.results.cells import CellResult, failures, status_line
@@ -26,9 +29,18 @@ GUTTER = 170  # the grey between two images
 ROWS_WITH_EXAMPLES = 100  # each one means reading a samples file
 
 
+class Opening(NamedTuple):
+    """What comes before the panels."""
+
+    verdicts: list[Verdict]
+    unanswered: list[str]
+    changes: list[Changes]
+
+
 def save_page(
     root: Path,
     cells: list[CellResult],
+    opening: Opening,
     panels: list[Panel],
     warnings: dict[Path, list[str]],
     matrices: list[Matrix],
@@ -68,6 +80,7 @@ def save_page(
         failures=failures(cells),
         notes=list(dict.fromkeys(notes)),
         pending=[cell.folder.name for cell in cells if cell.status == "pending"],
+        opening=opening,
         sections=sections,
         colour=colour,
         draw=draw,

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from pcbench.report.documents import as_spreadsheet_text
+from pcbench.report.overview.changes import Changes
 from pcbench.report.overview.comparison import Panel
 from pcbench.results.cells import AXES, CellResult
 
@@ -39,6 +40,18 @@ def summary_table(panels: list[Panel]) -> pd.DataFrame:
     ]
     columns = [*axes, "setting", "metric", "seeds", "mean", "low", "high"]
     return pd.DataFrame(lines, columns=columns).astype({"h": "Int64"})
+
+
+def column_table(changed: list[Changes]) -> pd.DataFrame:
+    lines = [
+        [own.contest.subject, own.attack, leaning.name, leaning.rows, column, kind, share]
+        for own in changed
+        for leaning in own.leanings
+        for column, kind, share in zip(own.columns, own.kinds, leaning.shares, strict=True)
+    ]
+    return pd.DataFrame(
+        lines, columns=["data", "attack", "mode", "rows", "column", "kind", "share"]
+    )
 
 
 def save_csv(table: pd.DataFrame, path: Path) -> None:

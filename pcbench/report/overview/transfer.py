@@ -1,6 +1,6 @@
 """How well the adversarial examples against one mode fool the models of the others.
 
-This is the one part of a report that opens models, so it loads torch only if there is a matrix.
+This opens models, so it loads torch only if there is a matrix.
 """
 
 from __future__ import annotations
@@ -14,12 +14,15 @@ import pandas as pd
 
 from pcbench.errors import StoredFileError
 from pcbench.report.overview.comparison import Panel, Row, describe
+from pcbench.report.overview.opening import open_model
 from pcbench.report.statistics import Estimate
 from pcbench.results.cells import CellResult
 from pcbench.results.samples import read_samples
 
 MAX_PAIRS = 5000  # of cells in one report; each is a forward pass over a samples file
 MAX_ROWS = 1000  # of a samples file, evenly spaced
+ATTACKER = ("attack.", "threat.")
+SHARED = (*ATTACKER, "dataset.")
 
 
 @dataclass(frozen=True)
@@ -66,15 +69,11 @@ def _comparable(panel: Panel) -> Iterator[tuple[str, list[Row]]]:
     groups = defaultdict(list)
     for row in panel.rows:
         if not row.verdict and all(map(_has_examples, row.cells)):
-            attack = sorted(item for item in row.settings.items() if item[0].startswith("attack."))
+            attack = sorted(item for item in row.settings.items() if item[0].startswith(ATTACKER))
             groups[repr(attack), row.cells[0].provenance["data_sha256"]].append(row)
     for rows in groups.values():
         if len({row.mode for row in rows}) > 1:
-            shared = {
-                key: own
-                for key, own in rows[0].shown.items()
-                if key.startswith(("attack.", "dataset."))
-            }
+            shared = {key: own for key, own in rows[0].shown.items() if key.startswith(SHARED)}
             yield describe(shared), rows
 
 
@@ -87,14 +86,11 @@ def _has_examples(cell: CellResult) -> bool:
 
 
 def _matrix(panel: Panel, threat: str, rows: list[Row]) -> Matrix:
-    from pcbench.models.stored import load_model
-
     examples = [{cell.settings["seed"]: _examples(cell) for cell in row.cells} for row in rows]
     shares = defaultdict(list)
     for target, row in enumerate(rows):
         for cell in row.cells:
-            assert cell.record is not None
-            model = load_model(cell.folder / str(cell.record.model_path))
+            model = open_model(cell)
             for source, by_seed in enumerate(examples):
                 if own := by_seed.get(cell.settings["seed"]):
                     x, x_adv, y = own
@@ -105,8 +101,7 @@ def _matrix(panel: Panel, threat: str, rows: list[Row]) -> Matrix:
     places = range(len(rows))
     fooled = [[Estimate.of(shares[source, target]) for target in places] for source in places]
     settings = (
-        {key: own for key, own in row.shown.items() if not key.startswith(("attack.", "dataset."))}
-        for row in rows
+        {key: own for key, own in row.shown.items() if not key.startswith(SHARED)} for row in rows
     )
     names = [f"{row.mode} {describe(own)}".strip() for row, own in zip(rows, settings, strict=True)]
     return Matrix(panel, threat, names, fooled)

@@ -1,0 +1,53 @@
+"""Records and samples of a user's table, with each row's outcome given."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+
+from pcbench.report.cli import main
+from pcbench.results.kinds import AttackKind, Kinds, ModeKind
+from pcbench.results.record import Record
+from tests.report.test_report import Page
+
+ROWS = 200
+CLOSEST = AttackKind("class", minimises=True)
+BOUNDED = AttackKind("class")
+FLIPS = AttackKind("likelihood")
+_numbers = itertools.count()
+
+
+def write(root, mode, seed, attack, kind, metrics, samples, provenance=(), **parts):
+    """`parts` add to the config, as in `attack_={"eps": 1}` or `threat={...}`."""
+    config = {"dataset": {"path": "birds.csv", "label": "kind"}, "mode": {"name": mode}}
+    config["attack"] = {"name": attack} | ({"norm": "l2"} if kind.aim == "class" else {})
+    for part, own in parts.items():
+        config[part.rstrip("_")] = config.get(part.rstrip("_"), {}) | own
+    axes = {"dataset": "table", "model": "rat", "mode": mode, "attack": attack, "seed": seed}
+    axes |= {"h": config["attack"].get("h"), "norm": config["attack"].get("norm")}
+    about = {"written": "2020", "model_sha256": f"{mode}{seed}", "data_sha256": "d"}
+    about |= {"test_rows": ROWS, **dict(provenance)}
+    folder = Path(root) / f"{mode}-{attack}-{seed}-{next(_numbers)}"
+    stored = {"model_path": "../model.pt", "samples_path": "s.npz"}
+    kinds = Kinds(kind, ModeKind())
+    Record("ok", axes, config, about, metrics=metrics, kinds=kinds, **stored).write(folder)
+    np.savez(folder / "s.npz", **samples)
+    return folder
+
+
+def attacked(root, mode, seed, distances, attack="near", right=None, samples=(), **parts):
+    """`distances` are by test row. The model gets `right` rows right: by default, just those."""
+    distances = distances if isinstance(distances, dict) else dict(enumerate(distances))
+    found, clean = np.array(list(distances.values()), float), (right or len(distances)) / ROWS
+    metrics = {"clean/accuracy": clean, "clean/majority": 0.3, "attack/samples": len(found)}
+    metrics |= {"attacked/accuracy": clean * np.isinf(found).mean()}
+    metrics |= {"distance/median": np.median(found), "distance/accuracy_at_0.2": 0.1}
+    samples = {"indices": list(distances), "distance": found, **dict(samples)}
+    kind = BOUNDED if "eps" in parts.get("attack_", ()) else CLOSEST
+    return write(root, mode, seed, attack, kind, metrics, samples, **parts)
+
+
+def reported(root, capsys):
+    """The terminal's text and the page's."""
+    main([str(root)])
+    return capsys.readouterr().out, Page(root).text
