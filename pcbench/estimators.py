@@ -21,10 +21,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pcbench.data.own.cells import class_labels
+from pcbench.data.own.conforming import conformed
+from pcbench.data.own.faults import Faults, gathering
 from pcbench.data.own.frames import Table, column_names, rows_of
+from pcbench.data.own.kinds import Column
 from pcbench.data.own.options import Options, Rows
+from pcbench.data.own.originals import Originals
 from pcbench.data.own.splits import prepared
-from pcbench.data.own.wild import as_bits
+from pcbench.data.preprocessing import Preprocessing
 from pcbench.errors import ArgumentError, ConfigError, PcbenchError
 from pcbench.models.stored import read_model, write_model
 from pcbench.runtime.plugins import using_folder
@@ -66,23 +70,19 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return np.asarray(self._ask("log_prob", x) - log_scales)
 
     def complete(self, X: ArrayLike, y: Any = None) -> Table:
-        """X with each gap set to its mean given the rest of its row, or a bit to its likelier
-        value. A classifier may be told labels, as in `sample`."""
-        x = self._rows(X)
-        table = self._checked(X)
-        raw = rows_of("X", table, self._options).x
-        labels = self._indices(y, len(x))
-        filled = self.model_.preprocessing.unscaled(self._ask("complete", x, labels))
-        places = np.flatnonzero(~np.isin(column_names(table), self._options.ignore))
-        values = np.where(np.isnan(x), filled, raw)
-        if isinstance(table, pd.DataFrame):
-            table = table.copy()
-            for column in np.flatnonzero(np.isnan(x).any(0)):
-                table.isetitem(places[column], values[:, column])
-            return table
-        flat = table.reshape(len(table), -1).copy()
-        flat[:, places] = values
-        return flat.reshape(table.shape)
+        """X with each gap set to its mean given the rest of its row, rounded for a whole number,
+        or to the likeliest bit or category. A classifier may be told labels, as in `sample`."""
+        raw, table, about = self._numbers(X), self._checked(X), self.model_.preprocessing
+        gaps = np.isnan(raw)
+        labels = self._indices(y, len(raw))
+        filled = about.unscaled(self._ask("complete", about.scaled(raw), labels))
+        values = np.where(gaps, filled, raw)
+        places, frame = self._places, _as_frame(table).copy()
+        for own in np.flatnonzero(gaps.any(0)).tolist():
+            given = frame.iloc[:, places[own]]
+            column = self._originals.filled(own, given, values[:, own], gaps[:, own])
+            frame.isetitem(places[own], column.array)
+        return frame if isinstance(table, pd.DataFrame) else frame.to_numpy().reshape(table.shape)
 
     def sample(self, n_samples: int = 1, y: Any = None, random_state: Seed = None) -> Table:
         """Rows from p(x), shaped like those of `fit`. A classifier may be told one label for all
@@ -94,9 +94,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         generator = torch.Generator().manual_seed(int(check_random_state(random).randint(2**31)))
         labels = self._indices(y, n_samples)
         rows = self.model_.preprocessing.unscaled(self._ask("sample", n_samples, labels, generator))
+        columns = [self._originals.column(*own) for own in enumerate(rows.T)]
+        frame = pd.concat(columns, axis=1, ignore_index=True)
         if self._columns is not None:
-            return pd.DataFrame(rows, columns=self._columns)
-        return rows.reshape(n_samples, *self._image_shape or (-1,))
+            return frame.set_axis(self._columns, axis=1)
+        return frame.to_numpy().reshape(n_samples, *self._image_shape or (-1,))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -130,8 +132,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         with _as_value_errors(), _logging(self.verbose), using_folder(self._folder):
             cell = self._cell(labelled)
             self._options = cast(Options, cell.dataset)
-            given = {split: self._given(split, *own) for split, own in parts.items()}
-            data, self._limits = prepared(given, self._options, ("train", "valid"))
+            with gathering(self._options) as faults:
+                given = {split: self._given(split, *own, faults) for split, own in parts.items()}
+                data, self._limits = prepared(given, self._options, ("train", "valid"), faults)
+            self._remember_values(self._checked(parts["train"][0]), data.preprocessing)
             data = data if cell.uses_labels else data.unlabelled()
             cell.check(data)
             cell = cell.resolve(data)
@@ -158,17 +162,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return cell
 
-    def _given(self, split: str, X: Any, y: Any) -> Rows:
+    def _given(self, split: str, X: Any, y: Any, faults: Faults) -> Rows:
         table = self._checked(X, first=split == "train")
-        rows = rows_of("X" if split == "train" else "X_val", table, self._options)
-        if split == "train":
-            kept = ~np.isin(column_names(table), self._options.ignore)
-            self._columns = table.columns[kept] if isinstance(table, pd.DataFrame) else None
+        rows = rows_of("X" if split == "train" else "X_val", table, self._options, faults)
         if y is None:
             return rows
         check_consistent_length(table, y)
         name = Path("y" if split == "train" else "y_val")
-        labels = class_labels(name, pd.Series(y), self._options)
+        labels = class_labels(name, pd.Series(y), self._options, faults)
         spellings = pd.Series(y).groupby(labels).unique().drop("", errors="ignore")
         for alike in spellings if not self._options.fold_case else ():
             if len(alike) > 1:  # a scorer would count all rows of the second as errors
@@ -177,6 +178,22 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                     "alike."
                 )
         return replace(rows, labels=labels).only(labels != "")
+
+    def _remember_values(self, table: Table, about: Preprocessing) -> None:
+        self._places = np.flatnonzero(np.isin(column_names(table), about.names)).tolist()
+        frame = _as_frame(table).iloc[:, self._places]
+        self._columns = frame.columns if isinstance(table, pd.DataFrame) else None
+        # Its faults, if any, lie in rows that were left out.
+        codes = self._typed(table, about, Faults(self._options)).x
+        self._originals = Originals(frame, codes, about)
+
+    def _typed(self, table: Table, about: Preprocessing, faults: Faults) -> Rows:
+        """By the kinds of `fit`. Its columns are those of `fit`, with their names or without."""
+        frame = _as_frame(table).iloc[:, self._places].set_axis(about.names, axis=1)
+        options = self._options.model_copy(update={"ignore": []})
+        columns = dict(zip(about.names, map(Column, about.kinds, about.words), strict=True))
+        parts = {"given": rows_of("X", frame, options, faults)}
+        return conformed(parts, columns, options, faults)["given"]
 
     def _checked(self, X: Any, first: bool = False) -> Table:
         """A DataFrame's cells are typed like those of a file."""
@@ -187,16 +204,19 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         validate_data(self, X if table.ndim == 2 else table, reset=first, skip_check_array=True)
         return table
 
-    def _rows(self, X: ArrayLike, strict: bool = False) -> NDArray[np.float32]:
-        """As the model sees them. A wild value is refused only if `strict`."""
+    def _numbers(self, X: ArrayLike, strict: bool = False) -> Floats:
+        """The model's columns, unscaled. A wild value is refused only if `strict`."""
         check_is_fitted(self)
-        with _as_value_errors(), _logging(self.verbose):
-            parts = {"train": rows_of("X", self._checked(X), self._options)}
-            if getattr(self.model_, "binary", False):
-                parts = as_bits(parts, self._options.model_copy(update={"binary": True})) or parts
-            elif self._limits and (strict or self._options.wild):
-                parts = self._limits.applied(parts, self._options)
-            return self.model_.preprocessing.transform(parts["train"].x)
+        with _as_value_errors(), _logging(self.verbose), gathering(self._options) as faults:
+            parts = {"given": self._typed(self._checked(X), self.model_.preprocessing, faults)}
+            if self._limits and (strict or self._options.wild):
+                parts = self._limits.applied(parts, self._options, faults)
+        return parts["given"].x
+
+    def _rows(self, X: ArrayLike) -> NDArray[np.float32]:
+        """As the model sees them."""
+        numbers = self._numbers(X)
+        return self.model_.preprocessing.scaled(numbers)
 
     def _indices(self, y: Any, rows: int) -> NDArray[np.intp] | None:
         if y is None:
@@ -239,7 +259,7 @@ class CircuitClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         # The model has the classes as text and in that order, like one from the command line.
         place = {name: index for index, name in enumerate(self.model_.class_names)}
         values = np.unique(labels[~pd.isna(labels)])
-        names = class_labels(Path("y"), pd.Series(values), self._options)
+        names = class_labels(Path("y"), pd.Series(values), self._options, Faults(self._options))
         first = np.sort(np.unique(names, return_index=True)[1])
         first = first[np.isin(names[first], list(place))]
         self.classes_, self._order = values[first], [place[name] for name in names[first]]
@@ -268,8 +288,12 @@ class CircuitDensity(DensityMixin, _Estimator):  # type: ignore[misc]
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean of `score_samples`, which one wild value would decide; so that is refused."""
-        self._rows(X, strict=True)
+        self._numbers(X, strict=True)
         return float(self.score_samples(X).mean())
+
+
+def _as_frame(table: Table) -> pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table.reshape(len(table), -1))
 
 
 def _labels(y: Any) -> NDArray[Any]:

@@ -63,7 +63,7 @@ class Dataset:
 
     def training_bounds(self) -> NDArray[np.float32]:
         """Like `bounds`, but from the training rows alone."""
-        return value_range(self.train.x, shared=self.image_shape is not None)
+        return column_bounds(self.train.x, self.preprocessing, self.image_shape is not None)
 
     def of_class(self, label: int) -> Dataset:
         splits = (self.train, self.valid, self.test)
@@ -111,6 +111,17 @@ def value_range(x: NDArray[np.float32], shared: bool) -> NDArray[np.float32]:
     axis = None if shared else 0
     ends = np.reshape([np.nanmin(x, axis), np.nanmax(x, axis)], (2, -1))
     return np.broadcast_to(ends, (2, x.shape[1])).copy()
+
+
+def column_bounds(
+    x: NDArray[np.float32], preprocessing: Preprocessing, shared: bool
+) -> NDArray[np.float32]:
+    """Like `value_range`, but a bit or a category may take any of its values, also the unseen."""
+    bounds = value_range(x, shared)
+    for place, kind in enumerate(preprocessing.kinds):
+        if kind in ("bit", "category"):
+            bounds[:, place] = 0, 1 if kind == "bit" else len(preprocessing.words[place])
+    return bounds
 
 
 def split_indices(rows: int, seed: int) -> list[NDArray[np.int64]]:

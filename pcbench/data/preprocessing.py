@@ -1,10 +1,13 @@
 """The columns' names, kinds and scaling, decided on training rows and stored with the model."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from pcbench.data.words import NUMBER, TRUTH, tidy, word_indices, word_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +35,7 @@ class Preprocessing:
     names: tuple[str, ...] = ()
     kinds: tuple[Kind, ...] = ()
     words: tuple[tuple[str, ...], ...] = ()  # of a category, or of a bit that is written in words
+    gap_marks: tuple[str, ...] = ()  # what the table writes for a missing value
 
     @classmethod
     def identity(cls, features: int) -> "Preprocessing":
@@ -62,18 +66,23 @@ class Preprocessing:
         return cls(features, tuple(range(features)), *values)
 
     def transform(self, raw: ArrayLike) -> NDArray[np.float32]:
-        """Raw rows (n, raw_features) as the model sees them."""
-        rows = np.asarray(raw, dtype=np.float64)
-        if rows.ndim != 2 or rows.shape[1] != self.raw_features:
-            raise ValueError(f"Expected rows of shape (n, {self.raw_features}), got {rows.shape}.")
-        scaled = (rows[:, self.columns] - np.array(self.shift)) / np.array(self.scale)
-        return np.ascontiguousarray(scaled, dtype=np.float32)
+        """Rows in the table's own units and words, as the model sees them: a DataFrame, whose
+        columns are found by name, or an array (n, raw_features)."""
+        if hasattr(raw, "iloc") and np.ndim(raw) == 2:
+            columns = self._columns_of(raw)
+        else:
+            rows = np.asarray(raw, object if any(self.words) else np.float64)
+            self._check_shape(rows.shape)
+            if not self.kinds:
+                return self.scaled(rows[:, self.columns])
+            columns = list(rows[:, self.columns].T)
+        return self.scaled(np.transpose([self._numbers(*own) for own in enumerate(columns)]))
 
     def inverse_transform(self, x: ArrayLike) -> "pd.DataFrame":
         """The model's rows in the table's own columns, units and words."""
         import pandas as pd
 
-        raw, count = self.unscaled(x), len(self.columns)
+        raw, count = self.unscaled(np.atleast_2d(np.asarray(x))), len(self.columns)
         about = zip(self.kinds or ["real"] * count, self.words or [()] * count, strict=True)
         columns: list[Any] = []
         for values, (kind, words), scale in zip(raw.T, about, self.scale, strict=True):
@@ -81,7 +90,7 @@ class Preprocessing:
                 columns.append(values.round(6 - int(np.ceil(np.log10(scale)))) + 0.0)
             elif words:
                 codes = np.nan_to_num(values, nan=-1).round().astype(int)
-                columns.append(pd.array(np.array([*words, UNSEEN, None])[codes], "str"))
+                columns.append(np.array([*words, UNSEEN, None], object)[codes])
             else:
                 columns.append(pd.array(values.round(), "Int64"))
         return pd.DataFrame(dict(zip(self.column_names(), columns, strict=True)))
@@ -97,6 +106,57 @@ class Preprocessing:
         )
         return list(sizes) or [0] * len(self.columns)
 
+    def scaled(self, numbers: ArrayLike) -> NDArray[np.float32]:
+        """The inverse of `unscaled`."""
+        scaled = (np.asarray(numbers, np.float64) - np.array(self.shift)) / np.array(self.scale)
+        return np.ascontiguousarray(scaled, dtype=np.float32)
+
     def unscaled(self, x: ArrayLike) -> NDArray[np.float64]:
-        """The kept features of the model's rows, in their raw units."""
+        """The kept features of the model's rows, in their raw units; a category is its index."""
         return np.asarray(np.asarray(x, np.float64) * self.scale + self.shift)
+
+    def _check_shape(self, shape: tuple[int, ...]) -> None:
+        if len(shape) != 2 or shape[1] != self.raw_features:
+            raise ValueError(f"Expected rows of shape (n, {self.raw_features}), got {shape}.")
+
+    def _columns_of(self, frame: Any) -> list[Any]:
+        """By position only where the model or the frame has no names of its own."""
+        names = [tidy(str(name)) for name in frame.columns]
+        if not (lacking := [name for name in self.column_names() if names.count(name) != 1]):
+            return [frame.iloc[:, names.index(name)] for name in self.column_names()]
+        named = not all(re.fullmatch(r"column_\d+", name) for name in self.names)
+        if named and any(isinstance(name, str) for name in frame.columns):
+            raise ValueError(f"Expected one column called {lacking[0]!r}.")
+        self._check_shape(frame.shape)
+        return [frame.iloc[:, place] for place in self.columns]
+
+    def _numbers(self, place: int, column: Any) -> NDArray[np.float64]:
+        """Of one kept column, unscaled."""
+        import pandas as pd
+
+        kind, words = (self.kinds[place], self.words[place]) if self.kinds else ("real", ())
+        marks = [float(mark) for mark in self.gap_marks if re.fullmatch(NUMBER, mark)]
+        column = pd.Series(column).infer_objects()
+        if kind != "category" and column.dtype.kind in "biuf":
+            numbers = column.to_numpy(np.float64, na_value=np.nan)
+            numbers = np.where(np.isin(numbers, marks), np.nan, numbers)
+        else:
+            codes, cells = pd.factorize(column)
+            spelt = list(map(word_of, cells))
+            values = word_indices(spelt, words) if kind == "category" else [None] * len(spelt)
+            read = [self._number(place, *own, marks) for own in zip(spelt, values, strict=True)]
+            numbers = np.array([*read, np.nan])[codes]
+        if kind == "bit" and len(odd := np.setdiff1d(numbers[~np.isnan(numbers)], [0, 1])):
+            raise ValueError(f"Column {self.column_names()[place]!r}: {odd[0]:g} is not a bit.")
+        return np.asarray(numbers)
+
+    def _number(self, place: int, cell: str, index: int | None, marks: list[float]) -> float:
+        number = float(cell) if re.fullmatch(NUMBER, cell) else None
+        if cell in ("", *self.gap_marks) or number in marks:
+            return np.nan
+        if index is not None:
+            return index
+        bit = not self.kinds or self.kinds[place] == "bit" or self.words[place]
+        if number is None and not (bit and cell.lower() in TRUTH):
+            raise ValueError(f"Column {self.column_names()[place]!r}: {cell!r} is not a number.")
+        return TRUTH[cell.lower()] if number is None else number

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,15 @@ def load(path, *settings):
     label = [] if any(s.startswith("dataset.label") for s in settings) else ["dataset.label=kind"]
     job = command_for(["dataset=table", f"dataset.path={path}", *label, *settings])
     return job.cell.dataset.load(job.folders)
+
+
+def assert_same(data, other):
+    """But for the columns' names and words, which belong to the stored model."""
+    bare = [replace(own.preprocessing, names=(), words=(), gap_marks=()) for own in (data, other)]
+    assert (
+        replace(data, preprocessing=bare[0]).checksum
+        == replace(other, preprocessing=bare[1]).checksum
+    )
 
 
 def saved(content, name="table.csv", encoding="utf-8"):
@@ -93,7 +103,7 @@ SAME = {
 
 @pytest.mark.parametrize("variant", SAME)
 def test_harmless_differences_give_the_same_dataset(frame, clean, variant):
-    assert load(saved(SAME[variant](frame))).checksum == clean.checksum
+    assert_same(load(saved(SAME[variant](frame))), clean)
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
@@ -101,7 +111,7 @@ def test_other_formats_give_the_same_dataset(frame, clean, suffix):
     typed = frame.astype({"ripe": bool, "kind": "category"})
     write = typed.to_excel if suffix == "xlsx" else typed.to_parquet
     write(f"table.{suffix}", index=False)
-    assert load(f"table.{suffix}").checksum == clean.checksum
+    assert_same(load(f"table.{suffix}"), clean)
 
 
 def grouped(frame):
@@ -141,26 +151,26 @@ def test_the_message_names_the_cause_and_a_setting_that_works(frame, clean, caus
         load(path)
     word = r"'dataset\.\w+=\S.*?\]'|dataset\.\w+=\w+"
     advice = re.search(rf"[sS]et ((?:{word})(?: (?:{word}))?)", str(refusal.value))[1]
-    assert load(path, *shlex.split(advice)).checksum == clean.checksum
+    assert_same(load(path, *shlex.split(advice)), clean)
 
 
 def test_another_encoding_a_missing_header_and_a_second_sheet(frame, clean):
     path = saved(csv(frame), encoding="cp1252")
     with pytest.raises(DataError, match=r"dataset\.encoding=cp1252"):
         load(path)
-    assert load(path, "dataset.encoding=cp1252").checksum == clean.checksum
+    assert_same(load(path, "dataset.encoding=cp1252"), clean)
 
     path = saved(csv(frame, header=False))
     with pytest.raises(DataError, match=r"dataset\.header=false"):
         load(path)
-    assert load(path, "dataset.header=false", "dataset.label=column_4").checksum == clean.checksum
+    assert_same(load(path, "dataset.header=false", "dataset.label=column_4"), clean)
 
     with pd.ExcelWriter("book.xlsx") as book:
         frame[:20].to_excel(book, sheet_name="draft", index=False)
         frame.to_excel(book, sheet_name="final", index=False, startrow=2, startcol=1)
     with pytest.raises(DataError, match="several sheets: draft, final"):
         load("book.xlsx")
-    assert load("book.xlsx", "dataset.sheet=final").checksum == clean.checksum
+    assert_same(load("book.xlsx", "dataset.sheet=final"), clean)
 
 
 @pytest.mark.parametrize(
@@ -232,7 +242,7 @@ def test_a_number_marks_a_gap_in_any_format(frame, clean):
     marked.to_parquet("table.parquet")
     np.savez("table.npz", x=marked.iloc[:, :3].to_numpy(), kind=frame.kind.to_numpy(str))
     for path in (saved(csv(marked)), "table.parquet", "table.npz"):
-        assert load(path, "dataset.missing=[-999]").checksum == clean.checksum
+        assert_same(load(path, "dataset.missing=[-999]"), clean)
 
 
 def test_own_splits_are_kept_and_their_columns_matched_by_name(frame):
@@ -260,7 +270,7 @@ def test_bits_stay_bits_and_a_constant_column_stays(frame):
 
 def test_arrays_and_images(frame, clean):
     np.savez("table.npz", X=frame.iloc[:, :3].to_numpy(), y=frame.kind.to_numpy(str))
-    assert load("table.npz", "dataset.label=null").checksum == clean.checksum
+    assert_same(load("table.npz", "dataset.label=null"), clean)
 
     images = np.random.default_rng(0).integers(256, size=(30, 4, 6, 1), dtype=np.uint8)
     y = np.arange(30) % 3

@@ -9,6 +9,7 @@ from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
 from pcbench.data.own.cells import no_such_column, typed_rows
+from pcbench.data.own.faults import Faults
 from pcbench.data.own.files import unpacked_size
 from pcbench.data.own.options import Options, Rows, check_limits, override
 from pcbench.errors import DataError
@@ -16,7 +17,7 @@ from pcbench.errors import DataError
 ENDINGS = {"": "train", "_train": "train", "_valid": "valid", "_val": "valid", "_test": "test"}
 
 
-def read_arrays(path: Path, options: Options) -> dict[str, Rows]:
+def read_arrays(path: Path, options: Options, faults: Faults) -> dict[str, Rows]:
     """By split. A lone `x` counts as training rows."""
     check_limits(path, unpacked_size(path))
     with np.load(path) as archive:
@@ -31,7 +32,7 @@ def read_arrays(path: Path, options: Options) -> dict[str, Rows]:
                 raise DataError(f"{path} has no array {label!r}, only {', '.join(names)}.")
             y = _array(path, archive, keys.pop(label.lower())) if label.lower() in keys else None
             splits[split] = array_rows(
-                path, _array(path, archive, keys.pop(f"x{ending}")), y, options
+                path, _array(path, archive, keys.pop(f"x{ending}")), y, options, faults
             )
     if "train" not in splits:
         raise DataError(f"{path} needs an array x or x_train. It has: {', '.join(names)}.")
@@ -58,7 +59,11 @@ def _array(path: Path, archive: NpzFile, name: str) -> NDArray[np.generic]:
 
 
 def array_rows(
-    path: Path, x: NDArray[np.generic], y: NDArray[np.generic] | None, options: Options
+    path: Path,
+    x: NDArray[np.generic],
+    y: NDArray[np.generic] | None,
+    options: Options,
+    faults: Faults,
 ) -> Rows:
     if x.ndim == 4 and 1 in (x.shape[1], x.shape[3]):
         x = x.squeeze(3 if x.shape[3] == 1 else 1)
@@ -69,6 +74,7 @@ def array_rows(
         )
     check_limits(path, 8 * x.size, x[0].size)
     names = [f"column_{place + 1}" for place in range(x[0].size)]
+    x = x.astype(np.uint8) if x.dtype.kind == "b" else x
     table = pd.DataFrame(x.reshape(len(x), -1), index=range(1, len(x) + 1), columns=names)
     if y is not None:
         if y.shape not in ((len(x),), (len(x), 1)):
@@ -77,6 +83,8 @@ def array_rows(
                 "labels, save y.argmax(1)."
             )
         table["y"] = y.astype(str).ravel() if y.dtype.kind == "S" else y.ravel()
-    rows = typed_rows(path, table, options.model_copy(update={"label": None if y is None else "y"}))
+    rows = typed_rows(
+        path, table, options.model_copy(update={"label": None if y is None else "y"}), faults
+    )
     whole_images = x.ndim == 3 and len(rows.names) == len(names)
     return replace(rows, image_shape=(x.shape[1], x.shape[2]) if whole_images else None)

@@ -24,7 +24,7 @@ def split_rows(given: dict[str, Rows], options: Options, splits: Sequence[str]) 
     first = given["train"]
     wanting = [split for split in splits if split not in given]
     parts = given | _carve(first, np.arange(len(first.x)), wanting, options.split_seed)
-    if options.keep_repeats or _repeats_by_nature(parts["train"]):
+    if options.keep_repeats or _repeats_by_nature(parts["train"], options):
         return {split: parts[split] for split in splits}
     groups = pd.factorize(_fingerprints(first))[0]
     if groups.max() < len(wanting):
@@ -57,15 +57,18 @@ def _carve(rows: Rows, groups: NDArray[np.intp], wanting: list[str], seed: int) 
     return dict(zip(["train", *wanting], parts, strict=True))
 
 
-def _repeats_by_nature(rows: Rows) -> bool:
+def _repeats_by_nature(rows: Rows, options: Options) -> bool:
     """Rows of bits and category codes do. So do those of a few coarse columns, where most rows
     would have a twin by chance. Holding out whole groups of them would test only the rare rows."""
-    x = rows.x[np.unique(_fingerprints(rows), return_index=True)[1]]
-    real, twins = False, float(len(rows.x))
-    for column in x.T:
-        levels, counts = np.unique(column, return_counts=True)
-        levels = levels[~np.isnan(levels)]
-        real |= len(levels) > MAX_CODES or (levels != levels.round()).sum() > 2
+    distinct = rows.only(np.unique(_fingerprints(rows), return_index=True)[1])
+    x, real, twins = distinct.x, False, float(len(rows.x))
+    for place, name in enumerate(rows.names):
+        if name in (*options.categorical, *rows.nominal) or distinct.worded(place).any():
+            counts = np.unique(distinct.cells(place).codes, return_counts=True)[1]
+        else:
+            levels, counts = np.unique(x[:, place], return_counts=True)
+            levels = levels[~np.isnan(levels)]
+            real |= len(levels) > MAX_CODES or (levels != levels.round()).sum() > 2
         twins *= (counts * (counts - 1)).sum() / max(1, len(x) * (len(x) - 1))
     return not real or twins >= 1
 
@@ -74,7 +77,12 @@ def _fingerprints(rows: Rows) -> NDArray[np.uint64]:
     """Equal for rows with equal features."""
     plain = np.nan_to_num(rows.x + 0.0, nan=np.inf, copy=False)  # −0 and NaN have other spellings
     hashes = pd.util.hash_pandas_object(pd.DataFrame(plain, copy=False), index=False)
-    return np.asarray(hashes, np.uint64)
+    total = np.array(hashes, np.uint64)
+    for name, cells in rows.text.items():
+        words = np.array([f"{name}\n{word.casefold()}" for word in cells.categories], object)
+        unread = (cells.codes >= 0) & np.isnan(rows.x[:, rows.names.index(name)])
+        total[unread] += pd.util.hash_array(words)[cells.codes[unread]]
+    return total
 
 
 def _without_overlap(parts: dict[str, Rows]) -> dict[str, Rows]:

@@ -1,4 +1,4 @@
-"""Type the cells of a table. What is not plainly a number, a truth value or a gap is refused."""
+"""Sort the cells of a table into numbers, words and gaps."""
 
 import logging
 import re
@@ -10,21 +10,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pcbench.data.own.options import Options, Rows, override, tidy
+from pcbench.data.own.faults import Faults
+from pcbench.data.own.options import Options, Rows
+from pcbench.data.words import NUMBER, TRUTH, tidy, word_of
 from pcbench.errors import DataError
 
 TEXT: Final = "string[pyarrow]"
 SEMICOLONS = "semicolons"  # a key of a table's attrs
-TRUTH = {"true": 1.0, "false": 0.0}
-NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 GROUPED = "[+-]?[1-9][0-9]{0,2}(?:[,' \xa0\u202f][0-9]{3})+(?:[.][0-9]*)?"
-DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*|\d{1,2}:\d\d.*"
 SWAP_MARKS = str.maketrans(".,", ",.")
 
 log = logging.getLogger(__name__)
 
 
-def typed_rows(path: Path, table: pd.DataFrame, options: Options) -> Rows:
+def typed_rows(path: Path, table: pd.DataFrame, options: Options, faults: Faults) -> Rows:
     if table.columns.has_duplicates:
         name = table.columns[table.columns.duplicated()][0]
         raise DataError(
@@ -36,21 +35,40 @@ def typed_rows(path: Path, table: pd.DataFrame, options: Options) -> Rows:
         if len(alike) != 1:
             raise no_such_column(path, "label", options.label, list(table.columns))
         table = table.rename(columns={alike[0]: options.label})
+    names = [name for name in table.columns if name not in (options.label, *options.ignore)]
+    semicolons = options.decimal is None and table.attrs.get(SEMICOLONS)
+    if semicolons:
+        numeric = [name for name in names if name not in options.categorical]
+        options = options.model_copy(update={"decimal": _decimal_mark(table[numeric])})
     labels = None
     if options.label is not None:
-        labels = class_labels(path, table[options.label], options)
+        labels = class_labels(path, table[options.label], options, faults)
         if unlabelled := int((labels == "").sum()):
             log.info("%s: leaving out %d rows without a label.", path, unlabelled)
             table, labels = table[labels != ""], labels[labels != ""]
-    names = [name for name in table.columns if name not in (options.label, *options.ignore)]
-    x = np.empty((len(table), len(names)))
-    plain = np.array([kind.kind in "biuf" for kind in table.dtypes[names]], bool)
+    types = dict(table.dtypes[names])
+    nominal = frozenset(name for name in names if isinstance(types[name], pd.CategoricalDtype))
+    x, text = np.empty((len(table), len(names))), {}
+    plain = np.array([types[name].kind in "iuf" for name in names], bool)
     x[:, plain] = table[np.compress(plain, names)].to_numpy(np.float64, na_value=np.nan)
-    for place in np.flatnonzero(~plain):
-        x[:, place] = _numbers(path, table[names[place]], options)
     marks = [float(mark) for mark in options.missing if re.fullmatch(NUMBER, mark)]
+    for place in np.flatnonzero(~plain):
+        name = names[place]
+        cells = table[name].astype(TEXT).fillna("").str.strip()
+        cells = cells.mask(cells.isin(["", *options.missing]))
+        if semicolons and options.decimal is None and name not in options.categorical:
+            _check_points(path, cells.dropna(), faults)
+        x[:, place] = _numbers(cells, options)
+        worded = np.isnan(x[:, place]) & cells.notna().to_numpy()
+        if worded.any() or name in (*nominal, *options.categorical):
+            text[name] = own = _words(cells.mask(np.isin(x[:, place], marks)))
+            truth = np.array(
+                [*(TRUTH.get(word.lower(), np.nan) for word in own.categories), np.nan]
+            )
+            x[worded, place] = truth[own.codes[worded]]
     x[np.isin(x, marks)] = np.nan  # by value: −999 may be written −999.0, or not be text at all
-    return Rows(path, x, names, table.index.to_numpy(), labels)
+    numbers, decimal = table.index.to_numpy(), options.decimal or "point"
+    return Rows(path, x, names, numbers, labels, None, text, nominal, decimal)
 
 
 def no_such_column(path: Path, key: str, name: str, columns: list[str]) -> DataError:
@@ -60,90 +78,74 @@ def no_such_column(path: Path, key: str, name: str, columns: list[str]) -> DataE
     return DataError(f"{path} has no column {name!r}, which dataset.{key} names. {hint}")
 
 
-def class_labels(path: Path, column: "pd.Series[Any]", options: Options) -> NDArray[np.str_]:
-    """Empty for the rows without one, if the user chose to drop them."""
+def class_labels(
+    path: Path, column: "pd.Series[Any]", options: Options, faults: Faults
+) -> NDArray[np.str_]:
+    """Empty for the rows without one."""
     text = column.astype(TEXT).fillna("")
     text = text.map({label: tidy(label) for label in text.unique()}).astype(TEXT)
     absent = text.isin(["", *options.missing])
     if absent.any() and not options.drop_unlabelled:
         row = text.index[absent][0]
         marker = f" {text[row]!r} counts as none; if it is a class, set 'dataset.missing=[]'."
-        raise DataError(
+        faults.add(
             f"{path}, row {row} has an empty label (rows without one: {absent.sum():,}). Set "
-            f"dataset.drop_unlabelled=true to leave them out.{marker if text[row] else ''}"
+            f"dataset.drop_unlabelled=true to leave them out.{marker if text[row] else ''}",
+            drop_unlabelled="true",
         )
+    if options.label_suffix:
+        text = text.str.removesuffix(options.label_suffix)
     # Spreadsheets and pandas write the class 1 as 1.0, and True as TRUE.
     mark = "," if options.decimal == "comma" else r"\."
     text = text.str.replace(rf"^(-?[0-9]+){mark}0+$", r"\1", regex=True)
-    if options.fold_case or text[~absent].str.lower().isin(TRUTH).all():
+    if options.fold_case or text[~absent].str.lower().isin(["true", "false"]).all():
         text = text.str.lower()
     return text.mask(absent, "").to_numpy(str)
 
 
-def looks_like_a_value(cell: str | None) -> bool:
-    return bool(cell and (cell.lower() in TRUTH or re.fullmatch(NUMBER, cell.replace(",", "."))))
+def looks_like_a_value(cell: str) -> bool:
+    """Not yes or no, since columns are called y and n."""
+    return cell.lower() in ("true", "false") or bool(re.fullmatch(NUMBER, cell.replace(",", ".")))
 
 
-def _numbers(path: Path, column: "pd.Series[Any]", options: Options) -> NDArray[np.float64]:
-    cells = column.astype(TEXT).fillna("").str.strip()
-    text = cells.mask(cells.isin(["", *options.missing])).str.replace("−", "-")
+def _numbers(cells: "pd.Series[str]", options: Options) -> NDArray[np.float64]:
+    """NaN for all other cells."""
+    text = cells.str.replace("−", "-")
     if options.decimal == "comma":
         text = text.str.replace(".", "\0").str.replace(",", ".").str.replace("\0", ",")
     if options.thousands:
         grouped = text.str.fullmatch(GROUPED).fillna(False)
         text = text.mask(grouped, text.str.replace("[^-+.0-9]", "", regex=True))
-    if options.decimal is None and column.attrs.get(SEMICOLONS):
-        _check_points(path, text.dropna())
-    odd = ~text.str.fullmatch(NUMBER).fillna(True)
-    if not odd.any():
-        return _floats(text.astype("float64[pyarrow]"))
-    truth = text.str.lower().map(TRUTH | {"1": 1.0, "0": 0.0}, na_action="ignore")
-    if (truth.notna() | text.isna()).all():
-        return _floats(truth)
-    raise _not_a_number(path, cells[odd], int(text.count()), options)
+    numbers = text.where(text.str.fullmatch(NUMBER).fillna(False)).astype("float64[pyarrow]")
+    return np.asarray(numbers.to_numpy(np.float64, na_value=np.nan), np.float64)
 
 
-def _check_points(path: Path, cells: "pd.Series[str]") -> None:
+def _words(cells: "pd.Series[str]") -> "pd.Categorical[str]":
+    codes, spellings = pd.factorize(cells)
+    return pd.Categorical(np.array([*map(word_of, spellings), None], object)[codes])
+
+
+def _decimal_mark(table: pd.DataFrame) -> str | None:
+    """A comma, if more cells can only be read with that than only with a point."""
+    cells = pd.concat([pd.Series([], dtype=TEXT), *(column for _, column in table.items())])
+
+    def proofs(mark: str) -> int:
+        fraction = cells.str.fullmatch(f"[-+−]?[0-9]*[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?")
+        grouped = cells.str.fullmatch(f"[-+−]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")
+        return int((fraction & ~grouped).sum())
+
+    return "comma" if proofs(",") > proofs(".") else None
+
+
+def _check_points(path: Path, cells: "pd.Series[str]", faults: Faults) -> None:
     """Where semicolons separate the cells, 900 beside 2.107 is likely to mean 2107."""
     whole = cells.str.fullmatch("-?[0-9]{1,3}")
     grouped = cells.str.fullmatch("-?[1-9][0-9]{0,2}(?:[.][0-9]{3})+")
     if whole.any() and grouped.any() and (whole | grouped).all():
-        raise DataError(
+        faults.add(
             f"{path}, column {cells.name!r}: {cells[grouped].iloc[0]!r} is ambiguous. If points "
             "group digits, set dataset.decimal=comma dataset.thousands=true; otherwise "
-            "dataset.decimal=point."
+            "dataset.decimal=point.",
+            decimal="comma",
+            thousands="true",
         )
-
-
-def _floats(column: "pd.Series[Any]") -> NDArray[np.float64]:
-    return np.asarray(column.to_numpy(np.float64, na_value=np.nan), np.float64)
-
-
-def _not_a_number(path: Path, odd: "pd.Series[str]", filled: int, options: Options) -> DataError:
-    name, cell = str(odd.name), odd.iloc[0]
-    ignore = override("ignore", *options.ignore, name, listed=True)
-    standard = cell.translate(SWAP_MARKS) if options.decimal == "comma" else cell
-    other = "point" if options.decimal == "comma" else "comma"
-    swapped = standard.translate(SWAP_MARKS)
-    remedies = []
-    if re.fullmatch(NUMBER, swapped):
-        remedies.append(f"If that is a decimal {other}, set dataset.decimal={other}.")
-    if re.fullmatch(GROUPED, standard):
-        remedies.append("If its digits are grouped, set dataset.thousands=true.")
-    elif not remedies and re.fullmatch(GROUPED, swapped):
-        remedies.append(f"For such numbers, set dataset.decimal={other} dataset.thousands=true.")
-    if remedies:
-        cause = " ".join(remedies)
-    elif re.fullmatch(DATE, cell):
-        cause = f"It looks like a date or a time. Set {ignore} to leave the column out."
-    elif cell == name:
-        cause = "The header is repeated there. Delete that row."
-    elif odd.nunique() <= 2 and len(odd) < filled:
-        gaps = override("missing", *options.missing, cell, listed=True)
-        cause = f"If it marks a missing value, set {gaps}. To leave the column out, set {ignore}."
-    else:
-        label = "" if options.label else f", or {override('label', name)} if it holds the classes"
-        cause = f"A text column cannot be a feature. Set {ignore} to leave it out{label}."
-    return DataError(
-        f"{path}, row {odd.index[0]}, column {name!r}: {cell!r} is not a number. {cause}"
-    )

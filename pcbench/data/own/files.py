@@ -12,7 +12,8 @@ import pandas as pd
 from pyarrow import parquet
 
 from pcbench.data.own.cells import SEMICOLONS, TEXT, looks_like_a_value
-from pcbench.data.own.options import DELIMITERS, MAX_BYTES, Options, check_limits, override, tidy
+from pcbench.data.own.options import DELIMITERS, MAX_BYTES, Options, check_limits, override
+from pcbench.data.words import tidy
 from pcbench.errors import DataError
 
 SAMPLED_LINES = 50

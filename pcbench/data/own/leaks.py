@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
+from pcbench.data.own.faults import Faults
+from pcbench.data.own.kinds import Columns
 from pcbench.data.own.options import Options, Rows, override
-from pcbench.errors import DataError
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|uid|key)$|^id[\W_]|^index$)|[a-z](Id|ID)$")
 LEAST_ROWS = 10  # fewer may rise by chance
@@ -19,29 +20,34 @@ EXCEPTIONS = 0.02  # of the rows that tell a recoding from a constant
 ODDS = 500  # against any column of the table matching the classes by chance
 
 
-def refuse_leaks(train: Rows, options: Options) -> None:
+def refuse_leaks(train: Rows, columns: Columns, options: Options, faults: Faults) -> None:
     """`train` is in the order of its file."""
     if train.image_shape:
         return
     y = None if train.labels is None else np.unique(train.labels, return_inverse=True)[1]
     by_class = y is not None and np.count_nonzero(np.diff(y)) <= y.max() + IRREGULAR * len(y)
-    faults = {}
+    leaks = {}
     for name, column in zip(train.names, train.x.T, strict=True):
         if name in options.keep:
             continue
         known = ~np.isnan(column)
         if y is not None and _follows_the_class(column[known], y[known], len(train.names)):
-            faults[name] = "is a recoding of the label, since the class decides its value"
+            leaks[name] = "is a recoding of the label, since the class decides its value"
+        elif columns[name].kind == "category":  # the order of its indices means nothing
+            many = len(columns[name].words) > MANY_VALUES
+            if many and ID_NAME.search(name) and name not in options.categorical:
+                leaks[name] = "looks like an identifier, since its name says so"
         elif sign := _sign_of_an_identifier(name, column[known], by_class):
-            faults[name] = f"looks like an identifier, since {sign}"
-    if faults:
-        ignore = override("ignore", *options.ignore, *faults, listed=True)
-        keep = override("keep", *options.keep, *faults, listed=True)
-        causes = "; ".join(f"{name!r} {fault}" for name, fault in faults.items())
-        them = "it" if len(faults) == 1 else "them"
-        raise DataError(
+            leaks[name] = f"looks like an identifier, since {sign}"
+    if leaks:
+        ignore = override("ignore", *options.ignore, *leaks, listed=True)
+        keep = override("keep", *options.keep, *leaks, listed=True)
+        causes = "; ".join(f"{name!r} {leak}" for name, leak in leaks.items())
+        them = "it" if len(leaks) == 1 else "them"
+        faults.add(
             f"{train.path}: {causes}. A model would learn {them} in place of the features. "
-            f"Set {ignore} to leave {them} out, or {keep} to keep {them}."
+            f"Set {ignore} to leave {them} out, or {keep} to keep {them}.",
+            ignore=list(leaks),
         )
 
 

@@ -1,27 +1,25 @@
 """How to read a user's files, and what comes of reading one."""
 
 import codecs
-import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from shlex import quote
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, NonNegativeInt
 
+from pcbench.data.words import TRUTH, tidy, word_of
 from pcbench.errors import ConfigError, DataError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_BYTES = 2 * 10**9  # of a file's content, once unpacked
 MAX_FEATURES = 20_000
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 HYDRAS_WORDS = ("null", "true", "false", "nan", "inf")
-
-
-def tidy(name: str) -> str:
-    """Names that look the same are the same."""
-    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 def _as_typed(value: Any) -> Any:
@@ -62,6 +60,8 @@ class Options(BaseModel):
     split_seed: int = Field(ge=0, lt=2**32)
     ignore: Names
     keep: Names
+    categorical: Names
+    continuous: Names
     binary: bool | None
     missing: Names
     wild: Literal["missing", "keep"] | None
@@ -69,6 +69,7 @@ class Options(BaseModel):
     drop_unlabelled: bool
     drop_classes: Names
     fold_case: bool | None
+    label_suffix: Text
     header: bool | None
     skip_rows: NonNegativeInt
     delimiter: Literal["comma", "semicolon", "tab", "pipe", "space"] | None
@@ -82,15 +83,40 @@ class Options(BaseModel):
 @dataclass(frozen=True)
 class Rows:
     path: Path
-    x: NDArray[np.float64]  # (n, features), NaN where missing
+    x: NDArray[np.float64]  # (n, features), NaN for a gap, and for a word that is no truth value
     names: list[str]  # of the features
     numbers: NDArray[np.int64]  # of the rows, as their file counts them
     labels: NDArray[np.str_] | None
     image_shape: tuple[int, int] | None = None
+    text: "dict[str, pd.Categorical[str]]" = field(default_factory=dict)  # where words may occur
+    nominal: frozenset[str] = frozenset()  # the columns that their file declares as categories
+    decimal: str = "point"
 
     def only(self, rows: NDArray[np.int64 | np.bool_]) -> "Rows":
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, x=self.x[rows], numbers=self.numbers[rows], labels=labels)
+        text = {name: cells[rows] for name, cells in self.text.items()}
+        return replace(self, x=self.x[rows], numbers=self.numbers[rows], labels=labels, text=text)
+
+    def cells(self, place: int) -> "pd.Categorical[str]":
+        """A column as text."""
+        import pandas as pd  # slow to import, and settings are parsed without it
+
+        if self.names[place] in self.text:
+            return self.text[self.names[place]]
+        return pd.Categorical(self.x[:, place] + 0.0).rename_categories(word_of)
+
+    def filled(self, place: int) -> NDArray[np.bool_]:
+        if self.names[place] in self.text:
+            return np.asarray(self.cells(place).codes >= 0)
+        return ~np.isnan(self.x[:, place])
+
+    def worded(self, place: int) -> NDArray[np.bool_]:
+        """Which of a column's cells hold a word, and not a number."""
+        if self.names[place] not in self.text:
+            return np.zeros(len(self.x), bool)
+        cells = self.cells(place)
+        truth = np.array([*(word.lower() in TRUTH for word in cells.categories), False])
+        return np.asarray(truth[cells.codes] | (self.filled(place) & np.isnan(self.x[:, place])))
 
 
 def check_limits(path: Path, size: int, features: int = 0) -> None:

@@ -1,24 +1,26 @@
 """From a user's files to a dataset: read them, check them against each other, split and scale."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
 from python_calamine import CalamineError
 
-from pcbench.data.dataset import Dataset, Split, value_range
+from pcbench.data.dataset import Dataset, Split, column_bounds
 from pcbench.data.own import files
 from pcbench.data.own.arrays import read_arrays
 from pcbench.data.own.carving import SPLITS, split_rows
 from pcbench.data.own.cells import no_such_column, typed_rows
+from pcbench.data.own.classes import checked_classes, without_dropped_classes
+from pcbench.data.own.conforming import conformed, without_fractions, without_stray_bits
+from pcbench.data.own.faults import Faults, gathering
+from pcbench.data.own.kinds import Column, Columns, decide, number_kinds
 from pcbench.data.own.leaks import refuse_leaks
 from pcbench.data.own.options import Options, Rows, check_limits, override
-from pcbench.data.own.wild import Limits, as_bits
+from pcbench.data.own.wild import Limits, Parts
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.errors import DataError
 
@@ -28,21 +30,24 @@ READERS = {
     **dict.fromkeys((".parquet", ".pq"), files.read_parquet),
 }
 MIN_ROWS = 10
-MAX_CLASSES = 1000
+NAMED_COLUMNS = 12
+PLURALS = {"real": "Reals", "whole": "Whole numbers", "bit": "Bits", "category": "Categories"}
 MAX_VALUE = 1e100  # a variance needs its square
 
 log = logging.getLogger(__name__)
 
 
 def load_own(options: Options) -> Dataset:
-    return prepared(_read_all(options), options, SPLITS)[0]
+    with gathering(options) as faults:
+        data, _ = prepared(_read_all(options, faults), options, SPLITS, faults)
+    return data
 
 
 def prepared(
-    given: dict[str, Rows], options: Options, wanted: Sequence[str]
+    given: Parts, options: Options, wanted: Sequence[str], faults: Faults
 ) -> tuple[Dataset, Limits | None]:
     """With the limits that its rows were held to. A split that is not `wanted` is empty."""
-    given = _without_dropped_classes(given, options)
+    given = without_dropped_classes(given, options)
     first = given["train"]
     if len(first.names) < 2 or len(first.x) < MIN_ROWS:
         raise DataError(
@@ -50,48 +55,98 @@ def prepared(
             f"at least {MIN_ROWS} rows and 2 features are needed."
         )
     given = {split: _like(rows, first) for split, rows in given.items()}
-    classes = _classes(given, options)
-    if unknown := [name for name in options.keep if name not in first.names]:
-        raise no_such_column(first.path, "keep", unknown[0], first.names)
+    classes = checked_classes(given, options, faults)
+    _check_named_columns(first, options)
     parts = split_rows(given, options, wanted)
-    _check_training_rows(parts["train"], classes, options)
-    bits = as_bits(parts, options)
-    limits = None if bits or options.wild == "keep" else Limits(parts["train"])
-    if limits:
-        parts = limits.applied(parts, options)
-        bits = as_bits(parts, options)  # wild values may have hidden that it is a table of bits
-    binary, parts = bits is not None, bits or parts
-    refuse_leaks(parts["train"], options)
+    parts, columns, limits = _typed(parts, options, faults)
+    refuse_leaks(parts["train"], columns, options, faults)
 
-    if binary:
-        preprocessing = Preprocessing.identity(len(first.names))
-    else:
-        shared = first.image_shape is not None
-        preprocessing = Preprocessing.standardising(parts["train"].x, shared)
-    splits = [
+    preprocessing = _preprocessing(parts["train"], columns, options)
+    train, valid, test = (
         Split(
-            preprocessing.transform(own.x),
+            preprocessing.scaled(own.x),
             None if own.labels is None else classes.searchsorted(own.labels),
         )
         for own in (parts.get(split) or first.only(np.arange(0)) for split in SPLITS)
-    ]
-    every = np.concatenate([split.x for split in splits])
-    bounds = value_range(every, shared=binary or first.image_shape is not None)
-    data = Dataset(
-        splits[0],
-        splits[1],
-        splits[2],
-        preprocessing,
-        bounds,
-        binary,
-        tuple(classes.tolist()),
-        first.image_shape,
     )
-    _describe(first, data, int(np.isnan(every).sum()))
+    every = np.concatenate([train.x, valid.x, test.x])
+    bounds = column_bounds(every, preprocessing, shared=first.image_shape is not None)
+    binary = all(column.kind == "bit" for column in columns.values())
+    names = tuple(classes.tolist())
+    data = Dataset(train, valid, test, preprocessing, bounds, binary, names, first.image_shape)
+    if not faults.messages:
+        _describe(first, data, int(np.isnan(every).sum()))
     return data, limits
 
 
-def _read_all(options: Options) -> dict[str, Rows]:
+def _typed(parts: Parts, options: Options, faults: Faults) -> tuple[Parts, Columns, Limits | None]:
+    """As numbers that suit their columns' kinds."""
+    train = parts["train"]
+    if empty := [name for place, name in enumerate(train.names) if not train.filled(place).any()]:
+        ignore = override("ignore", *options.ignore, *empty[:20], listed=True)
+        faults.add(
+            f"{train.path}: no training row has a value for {empty[0]!r}. Set {ignore}.",
+            ignore=empty,
+        )
+    decided = decide(_emptied(train, empty), options, faults)
+    refused = [name for name in train.names if name in empty or name not in decided]
+    columns = {name: decided.get(name, Column("real")) for name in train.names}
+    parts = {split: _emptied(rows, refused) for split, rows in parts.items()}
+    parts = conformed(parts, columns, options, faults)
+    if unread := np.compress(np.isnan(parts["train"].x).all(0), train.names).tolist():
+        if not faults.messages:
+            raise DataError(f"{train.path}: every training value of {unread[0]!r} is wild.")
+        parts = {split: _emptied(rows, unread) for split, rows in parts.items()}
+    numeric = [column.kind in ("real", "whole") for column in columns.values()]
+    limits = Limits(parts["train"], numeric) if any(numeric) and options.wild != "keep" else None
+    if limits and (tame := limits.applied(parts, options, faults)) is not parts:
+        # Wild values may have hidden that a column holds bits, or whole numbers.
+        stated = train.names if options.binary is False else options.continuous
+        names = [name for name in np.compress(numeric, train.names).tolist() if name not in stated]
+        columns |= number_kinds(tame["train"], names, options)
+        parts = without_stray_bits(tame, columns, options, faults)
+    if "test" in parts:
+        parts = without_fractions(parts, columns, options, faults)
+    return parts, columns, limits
+
+
+def _emptied(rows: Rows, names: list[str]) -> Rows:
+    """With zeros in these columns, which are refused already, so that the rest can be checked."""
+    if not names:
+        return rows
+    text = {name: cells for name, cells in rows.text.items() if name not in names}
+    return replace(rows, x=np.where(np.isin(rows.names, names), 0, rows.x), text=text)
+
+
+def _preprocessing(train: Rows, columns: Columns, options: Options) -> Preprocessing:
+    scaling = Preprocessing.standardising(train.x, shared=train.image_shape is not None)
+    discrete = [column.kind in ("bit", "category") for column in columns.values()]
+    return replace(
+        scaling,
+        shift=tuple(np.where(discrete, 0, scaling.shift).tolist()),
+        scale=tuple(np.where(discrete, 1, scaling.scale).tolist()),
+        names=tuple(columns),
+        kinds=tuple(column.kind for column in columns.values()),
+        words=tuple(column.words for column in columns.values()),
+        gap_marks=tuple(options.missing),
+    )
+
+
+def _check_named_columns(first: Rows, options: Options) -> None:
+    for key in ("keep", "categorical", "continuous"):
+        allowed = [*first.names, *options.ignore]
+        if unknown := [name for name in getattr(options, key) if name not in allowed]:
+            raise no_such_column(first.path, key, unknown[0], first.names)
+    if both := [name for name in options.categorical if name in options.continuous]:
+        raise DataError(f"Both dataset.categorical and .continuous name {both[0]!r}. Keep one.")
+    if (options.categorical or options.continuous) and (options.binary or first.image_shape):
+        raise DataError(
+            "With dataset.binary=true, and in images, all columns have one kind. Leave out "
+            "dataset.categorical and dataset.continuous."
+        )
+
+
+def _read_all(options: Options, faults: Faults) -> Parts:
     names = (options.path, options.valid_path, options.test_path)
     paths = {
         split: Path(name).expanduser() for split, name in zip(SPLITS, names, strict=True) if name
@@ -100,14 +155,14 @@ def _read_all(options: Options) -> dict[str, Rows]:
         raise DataError("dataset.path, .valid_path and .test_path must name different files.")
     given: dict[str, Rows] = {}
     for split, path in paths.items():
-        found = _read(path, options, is_first=split == "train")
+        found = _read(path, options, faults, is_first=split == "train")
         if split in given or (split != "train" and len(found) > 1):
             raise DataError(f"Two files hold {split} rows. Leave dataset.{split}_path out.")
         given |= found if split == "train" else {split: found["train"]}
     return given
 
 
-def _read(path: Path, options: Options, is_first: bool) -> dict[str, Rows]:
+def _read(path: Path, options: Options, faults: Faults, is_first: bool) -> dict[str, Rows]:
     suffix = path.suffix.lower()
     if not path.is_file():
         raise DataError(f"There is no file {path}.")
@@ -116,31 +171,15 @@ def _read(path: Path, options: Options, is_first: bool) -> dict[str, Rows]:
     check_limits(path, path.stat().st_size)
     try:
         if suffix == ".npz":
-            return read_arrays(path, options)
+            return read_arrays(path, options, faults)
         table = READERS[suffix](path, options)
         for name in options.ignore if is_first else ():
             if name not in table.columns:
                 raise no_such_column(path, "ignore", name, list(table.columns))
-        return {"train": typed_rows(path, table, options)}
+        return {"train": typed_rows(path, table, options, faults)}
     except (ValueError, OSError, BadZipFile, CalamineError) as error:
         reason = str(error).strip()
         raise DataError(f"{path} cannot be read as a {suffix} file: {reason}") from error
-
-
-def _without_dropped_classes(given: dict[str, Rows], options: Options) -> dict[str, Rows]:
-    for name in options.drop_classes:
-        label = name.lower() if options.fold_case else name
-        kept = {
-            s: rows.only(rows.labels != label)
-            for s, rows in given.items()
-            if rows.labels is not None
-        }
-        count = sum(len(given[split].x) - len(rows.x) for split, rows in kept.items())
-        if not count:
-            raise DataError(f"dataset.drop_classes names {name!r}, which is the label of no row.")
-        log.info("Leaving out the class %r. Its rows: %d.", name, count)
-        given = given | kept
-    return given
 
 
 def _like(rows: Rows, first: Rows) -> Rows:
@@ -169,56 +208,26 @@ def _like(rows: Rows, first: Rows) -> Rows:
     return replace(rows, x=rows.x[:, [place[name] for name in first.names]], names=first.names)
 
 
-def _classes(given: dict[str, Rows], options: Options) -> NDArray[np.str_]:
-    first = given["train"]
-    if first.labels is None:
-        return np.array([], str)
-    every = np.concatenate([rows.labels for rows in given.values() if rows.labels is not None])
-    classes, counts = np.unique(every, return_counts=True)
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise DataError(
-            f"{first.path}: dataset.label must name a column with 2 to {MAX_CLASSES:,} classes; "
-            f"this one has {len(classes):,}."
-        )
-    if options.fold_case is None:
-        (folded, spellings), *_ = Counter(map(str.lower, classes.tolist())).most_common(1)
-        if spellings > 1:
-            alike = " and ".join(repr(name) for name in classes.tolist() if name.lower() == folded)
-            raise DataError(
-                f"{first.path}: the labels {alike} differ only in case. Set dataset.fold_case=true "
-                "to join them, or false to keep them apart."
-            )
-    if names := classes[counts < 2].tolist():
-        drop = override("drop_classes", *options.drop_classes, *names[:20], listed=True)
-        raise DataError(
-            f"{first.path}: the class {names[0]!r} has only one row. Set {drop} to leave out such "
-            "classes, or check that dataset.label names a column of classes."
-        )
-    return classes
-
-
-def _check_training_rows(train: Rows, classes: NDArray[np.str_], options: Options) -> None:
-    if empty := [train.names[column] for column in np.flatnonzero(np.isnan(train.x).all(0))]:
-        ignore = override("ignore", *options.ignore, *empty[:20], listed=True)
-        raise DataError(
-            f"{train.path}: no training row has a value for {empty[0]!r}. Set {ignore}."
-        )
-    if train.labels is not None and (absent := np.setdiff1d(classes, train.labels).tolist()):
-        drop = override("drop_classes", *options.drop_classes, *absent[:20], listed=True)
-        raise DataError(
-            f"{train.path}: the class {absent[0]!r} has no training row. Set {drop} to leave out "
-            "such classes, or check that dataset.label names a column of classes."
-        )
-
-
 def _describe(first: Rows, data: Dataset, gaps: int) -> None:
     sizes = ", ".join(f"{len(split.x):,}" for split in (data.train, data.valid, data.test))
     log.info(
-        "%s: %s %s features, %s, %s missing values. Training, validation and test rows: %s.",
+        "%s: %s features, %s, %s missing values. Training, validation and test rows: %s.",
         first.path,
         f"{data.variables:,}",
-        "binary" if data.binary else "continuous",
         f"{data.classes} classes" if data.class_names else "no label",
         f"{gaps:,}",
         sizes,
     )
+    counts = data.preprocessing.categories()
+    for kind, plural in PLURALS.items():
+        about = zip(first.names, data.kinds, counts, strict=True)
+        names = [f"{name} ({n})" if n else name for name, own, n in about if own == kind]
+        if len(names) == data.variables > NAMED_COLUMNS:
+            log.info("  %s: all.", plural)
+        elif names:
+            more = len(names) - NAMED_COLUMNS
+            log.info(
+                "  %s: %s.",
+                plural,
+                ", ".join(names[:NAMED_COLUMNS]) + f" and {more:,} more" * (more > 0),
+            )

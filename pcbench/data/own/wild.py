@@ -5,13 +5,14 @@ The training rows set each column's limits, and every split is held to them.
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pcbench.data.own.faults import Faults
 from pcbench.data.own.options import Options, Rows, override
-from pcbench.errors import DataError
 
 # A value is wild if it lies this many times as far from the median as the farthest of the others.
 # The factor grows with the weight of the column's tail, and is highest where few values show it.
@@ -21,7 +22,6 @@ SURPRISE = 10  # times the tail's weight is the log of the factor
 TAIL_SHARE, LEAST_TAIL = 0.05, 12  # the rows that show a tail's weight
 FEW_VALUES, FEW_ROWS = 5, 0.02  # at most so many distinct values are wild, or that share of rows
 NAMED_COLUMNS = 10
-STRAY_ROWS = 0.01  # a table of bits but for this share of its rows is probably one of bits
 
 Parts = dict[str, Rows]
 Cells = dict[str, NDArray[np.bool_]]  # by split, shaped like its x
@@ -32,53 +32,33 @@ log = logging.getLogger(__name__)
 class Limits:
     """For each column, the range outside which a value is wild."""
 
-    def __init__(self, train: Rows) -> None:
+    def __init__(self, train: Rows, numeric: Sequence[bool]) -> None:
+        self.numeric = np.array(numeric)  # no bit or category is wild
         columns = [train.x.ravel()] if train.image_shape else train.x.T
         self.low, self.high = np.transpose([limits(column) for column in columns])
         tame = (train.x >= self.low) & (train.x <= self.high)
         self.least = train.x.min(0, where=tame, initial=np.inf)
         self.most = train.x.max(0, where=tame, initial=-np.inf)
 
-    def applied(self, parts: Parts, options: Options) -> Parts:
-        train = parts["train"]
-        checked = ~np.isin(train.names, options.keep)
+    def applied(self, parts: Parts, options: Options, faults: Faults) -> Parts:
+        train = next(iter(parts.values()))
+        checked = self.numeric & ~np.isin(train.names, options.keep)
         wild = {s: ((own.x < self.low) | (own.x > self.high)) & checked for s, own in parts.items()}
-        if not (found := _first(parts, wild)):
+        if not (found := first(parts, wild)):
             return parts
         if options.wild == "missing":
-            return _blanked(parts, wild)
+            return blanked(parts, wild, options)
         where, column = found
         names = np.compress(np.any([own.any(0) for own in wild.values()], 0), train.names)
         keep = override("keep", *options.keep, *names.tolist(), listed=True)
-        raise DataError(
+        faults.add(
             f"{where} lies far from the column's other values, which run from "
             f"{self.least[column]:g} to {self.most[column]:g} in the training rows. Such cells: "
-            f"{_count(wild):,}. Set dataset.wild=missing to treat them as missing, or "
-            f"{keep if len(names) <= NAMED_COLUMNS else 'dataset.wild=keep'} if they are real."
+            f"{count(wild):,}. Set dataset.wild=missing to treat them as missing, or "
+            f"{keep if len(names) <= NAMED_COLUMNS else 'dataset.wild=keep'} if they are real.",
+            wild="missing",
         )
-
-
-def as_bits(parts: Parts, options: Options) -> Parts | None:
-    """None unless the training rows are bits. A stray other value never changes that verdict."""
-    if options.binary is False:
-        return None
-    odd = {s: (rows.x != 0) & (rows.x != 1) & ~np.isnan(rows.x) for s, rows in parts.items()}
-    odd_rows = odd["train"].any(1)
-    if not options.binary and odd_rows.sum() > max(1, STRAY_ROWS * len(odd_rows)):
-        return None
-    if not (found := _first(parts, odd)):
-        return parts
-    if options.wild == "missing":
-        return _blanked(parts, odd)
-    where, column = found
-    if options.binary:
-        name = parts["train"].names[column]
-        raise DataError(f"{where}: dataset.binary=true, but {name!r} is not just 0 and 1.")
-    raise DataError(
-        f"{where} is neither 0 nor 1, in a table of bits. Such cells: {_count(odd):,}. Set "
-        "dataset.wild=missing to treat them as missing, or dataset.binary=false to keep them, and "
-        "treat every column as continuous."
-    )
+        return blanked(parts, wild, options)
 
 
 def limits(values: NDArray[np.float64]) -> tuple[float, float]:
@@ -126,20 +106,24 @@ def _reach_below(values: NDArray[np.float64], centre: float) -> float:
     return float(max(centre + values.max(), LEAST_FACTOR * (centre - values[values >= 0].min())))
 
 
-def _first(parts: Parts, cells: Cells) -> tuple[str, int] | None:
+def first(parts: Parts, cells: Cells) -> tuple[str, int] | None:
     """Where the first of these cells is and what it holds; and its column."""
     for split, rows in parts.items():
         if cells[split].any():
             row, column = map(int, np.unravel_index(cells[split].argmax(), rows.x.shape))
             place = f"{rows.path}, row {rows.numbers[row]}, column {rows.names[column]!r}"
-            return f"{place}: {rows.x[row, column]:.12g}", column
+            if np.isnan(value := rows.x[row, column]):
+                return f"{place}: {rows.cells(column)[row]!r}", column
+            return f"{place}: {value:.12g}", column
     return None
 
 
-def _count(cells: Cells) -> int:
+def count(cells: Cells) -> int:
     return sum(map(np.count_nonzero, cells.values()))
 
 
-def _blanked(parts: Parts, cells: Cells) -> Parts:
-    log.info("%s: wild values that count as missing: %d.", parts["train"].path, _count(cells))
+def blanked(parts: Parts, cells: Cells, options: Options) -> Parts:
+    if options.wild == "missing":  # otherwise they were refused
+        path = next(iter(parts.values())).path
+        log.info("%s: wild values that count as missing: %d.", path, count(cells))
     return {s: replace(rows, x=np.where(cells[s], np.nan, rows.x)) for s, rows in parts.items()}

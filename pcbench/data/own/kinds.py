@@ -1,0 +1,97 @@
+"""Decide each column's kind, on the training rows alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcbench.data.own.faults import Faults
+from pcbench.data.own.options import Options, Rows
+from pcbench.data.own.text import bit_words, category_words, is_category
+from pcbench.data.preprocessing import Kind
+
+STRAY_ROWS = 0.01  # bits but for this share of the rows, or for one, are probably bits
+STRAY_RARITY = 5  # the rarer bit is so many times as common as strays; counts fall off gently
+EXACT_WHOLE = 2.0**53  # beyond it, every float is whole
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind
+    words: tuple[str, ...] = ()
+
+
+Columns = dict[str, Column]
+
+
+def decide(train: Rows, options: Options, faults: Faults) -> Columns:
+    """Leaves out the columns that it refuses. A few stray cells never change a verdict."""
+    if train.image_shape:
+        return dict.fromkeys(train.names, Column("bit" if _all_bits(train.x, options) else "real"))
+    columns: Columns = {}
+    numeric = []
+    for place, name in enumerate(train.names):
+        values, filled = train.x[:, place], train.filled(place)
+        truth = bit_words(train, place)
+        if name in options.categorical:
+            category = True
+        elif (
+            name in options.continuous
+            or options.binary
+            or ((truth or name in train.nominal) and _is_bit(values[filled], name, options))
+        ):
+            category = False
+        else:
+            category = is_category(train, place)
+        if category:
+            if words := category_words(train, place, options, faults):
+                columns[name] = Column("category", words)
+        elif name in options.continuous or options.binary is False:
+            columns[name] = Column("real", truth if _only_bits(values) else ())
+        elif options.binary or (truth and _is_bit(values[filled], name, options)):
+            columns[name] = Column("bit", truth)
+        else:
+            numeric.append(name)
+    columns |= number_kinds(train, numeric, options)
+    return {name: columns[name] for name in train.names if name in columns}
+
+
+def number_kinds(train: Rows, names: list[str], options: Options) -> Columns:
+    """For columns of numbers whose kind the user has not stated."""
+    x = train.x[:, np.isin(train.names, names)]
+    if train.image_shape:
+        return dict.fromkeys(names, Column("bit" if _all_bits(x, options) else "real"))
+    if len(names) > 1 and _all_bits(x, options) and not {*names} & {*options.keep}:
+        return dict.fromkeys(names, Column("bit"))
+    known = {name: own[~np.isnan(own)] for name, own in zip(names, x.T, strict=True)}
+    bits = {name for name, values in known.items() if _is_bit(values, name, options)}
+    if len(bits) < len(names):  # beside other numbers, nothing says that a constant is a bit
+        bits = {name for name in bits if len(np.unique(known[name])) > 1}
+    return {
+        name: Column("bit" if name in bits else "whole" if _is_whole(values) else "real")
+        for name, values in known.items()
+    }
+
+
+def _is_whole(values: NDArray[np.float64]) -> bool:
+    return bool(((values == values.round()) & (np.abs(values) < EXACT_WHOLE)).all())
+
+
+def _only_bits(values: NDArray[np.float64]) -> bool:
+    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+
+
+def _is_bit(values: NDArray[np.float64], name: str, options: Options) -> bool:
+    """`values` are those of the filled cells, with NaN for a word that is no truth value."""
+    zeros, ones = int((values == 0).sum()), int((values == 1).sum())
+    strays = len(values) - zeros - ones
+    if options.wild == "keep" or name in options.keep:
+        return not strays
+    return strays <= min(max(1, STRAY_ROWS * len(values)), min(zeros, ones) / STRAY_RARITY)
+
+
+def _all_bits(x: NDArray[np.float64], options: Options) -> bool:
+    if options.binary is not None:
+        return options.binary
+    odd_rows = ((x != 0) & (x != 1) & ~np.isnan(x)).any(1).sum()
+    return bool(odd_rows <= (0 if options.wild == "keep" else max(1, STRAY_ROWS * len(x))))
