@@ -12,9 +12,12 @@ defaults:
   - scale: laptop
   - override hydra/sweeper: cells
 
-h: 1 # the Hamming budget
-eps: 0.3 # the budget on continuous data, in standardised units
+h: 1 # how many bits or categories of a row may change
+eps: 0.3 # how far its numbers may move, in threat.units
 norm: l2 # l2 or linf
+threat:
+  fixed: [] # columns that no attack, proof or training adversary may change
+  units: std # a distance of 1: std, range, or raw amounts by column, as in {fare:10,age:2}
 samples: null # test rows to attack; null: all for a Hamming attack or corruption, else 1,000
 seed: 0
 dry_run: false # only print the plan
@@ -28,7 +31,7 @@ mode:
   adversary: ${pcbench.default:null} # greedy or exact; null: exact where the model allows it
   eps: ${pcbench.default:${eps}}
   norm: ${pcbench.default:${norm}}
-  steps: ${pcbench.default:7} # of the PGD that trains on continuous data
+  steps: ${pcbench.default:7} # of the PGD that trains on numbers
   weight: ${pcbench.default:0.9} # the discriminative share of mode=hybrid
   label_smoothing: ${pcbench.default:0.0} # of every cross-entropy loss
 

@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, Any
 from pcbench.errors import PcbenchError
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     import pandas as pd
 
     from pcbench.attacks.norm_bounded import Verified
+    from pcbench.data.threat import Units
     from pcbench.estimators import CircuitClassifier, CircuitDensity
     from pcbench.models.base import Model, Rows
     from pcbench.proofs.worst_case import WorstCase
@@ -74,23 +77,35 @@ def results(folder: str | os.PathLike[str], summary: bool = False) -> pd.DataFra
     return tidy.cell_table(found, Path(folder))
 
 
-def worst_case(model: Model, x: Rows, h: int, steps: int = 4, branchings: int = 32) -> WorstCase:
+def worst_case(
+    model: Model, x: Rows, h: int, steps: int = 4, branchings: int = 32, fixed: Sequence[str] = ()
+) -> WorstCase:
     """For each binary row of x, the least likely point within h flips, with a proven bound.
 
     Exact for cutset networks and Chow-Liu trees. For other circuits, more Frank-Wolfe `steps`
-    and more `branchings` narrow the gap between `found` and `bound`.
+    and more `branchings` narrow the gap between `found` and `bound`. The columns that `fixed`
+    names are not flipped.
     """
     from pcbench.proofs import worst_case as search
 
-    return search.worst_case(model, x, h, steps, branchings)
+    return search.worst_case(model, x, h, steps, branchings, search.all_but(fixed, model))
 
 
-def closest_adversarial(model: Model, x: Rows, reference: Rows, norm: str = "l2") -> Verified:
-    """For each continuous row of x, the closest point that `min_norm` finds in another class.
+def closest_adversarial(
+    model: Model,
+    x: Rows,
+    reference: Rows,
+    norm: str = "l2",
+    h: int = 1,
+    fixed: Sequence[str] = (),
+    units: Units = "std",
+) -> Verified:
+    """For each row of x, the closest point that `min_norm` finds in another class.
 
     The search starts from rows of `reference`, such as the training rows, and stays within the
-    range that each variable has in them and in x.
+    range that each variable has in them and in x. It may change h bits or categories; `fixed`
+    and `units` are those of the command line's `threat`.
     """
     from pcbench.attacks import closest
 
-    return closest.closest_adversarial(model, x, reference, norm)
+    return closest.closest_adversarial(model, x, reference, norm, h, fixed, units)

@@ -1,7 +1,6 @@
-"""Attack rows that miss values. To an attack, a gap is a zero that cannot move and that the model
-ignores. So it can neither fill a gap nor be misled by one, and the columns keep their places."""
-
-from dataclasses import replace
+"""Attack rows that miss values, or have some that may not move. To an attack, a gap is a zero that
+cannot move and that the model ignores. So it can neither fill a gap nor be misled by one, and the
+columns keep their places."""
 
 import torch
 from torch import Tensor
@@ -14,48 +13,70 @@ from pcbench.models.base import Model, Rows
 ANCHORS_PER_PATTERN = 512  # they are classified anew for each
 
 
-class _WithGaps(Model):
-    """Another model, to which some variables are always missing."""
+class _View(Model):
+    """Another model, in the threat's units. Its `pinned` variables always have their `values`, and
+    only the `free` ones have a gradient."""
 
-    def __init__(self, whole: Model, missing: Tensor) -> None:
+    def __init__(
+        self, whole: Model, unit: Tensor, free: Tensor, pinned: Tensor, values: Tensor
+    ) -> None:
         super().__init__(whole.variables, whole.classes)
-        self.whole, self.missing = whole, missing
+        self.whole, self.unit, self.free, self.pinned, self.values = (
+            whole,
+            unit,
+            free,
+            pinned,
+            values,
+        )
         self.train(whole.training)
 
     def forward(self, x: Rows) -> Tensor:
-        logits: Tensor = self.whole(self.with_gaps(self.as_rows(x)))
+        logits: Tensor = self.whole(self.rows(self.as_rows(x)))
         return logits
 
     def may_miss_values(self, rows: Tensor) -> bool:
         return True  # what `vetted` tells the whole model
 
-    def with_gaps(self, x: Tensor) -> Tensor:
-        return x.masked_fill(self.missing, torch.nan)
+    def rows(self, x: Tensor) -> Tensor:
+        return torch.where(self.pinned, self.values, (x * self.unit).where(self.free, x.detach()))
 
 
-def run_on_observed(attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat) -> Verified:
-    """`run_verified`, for each pattern of missing values in turn."""
-    patterns, pattern_of = x.isnan().unique(dim=0, return_inverse=True)
+def run_on_observed(
+    attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat, unit: Tensor | None = None
+) -> Verified:
+    """`run_verified`, for each group of rows that can share a view of the model."""
+    marks = x.isnan()
+    if threat.free is not None and not attack.masks:
+        marks = torch.cat([marks, x.nan_to_num() * ~threat.free], 1)
+    patterns, pattern_of = marks.unique(dim=0, return_inverse=True)
     groups = [(pattern_of == index).nonzero()[:, 0] for index in range(len(patterns))]
-    results = [
-        _run_pattern(attack, model, x[rows], y[rows], threat, missing)
-        for missing, rows in zip(patterns, groups, strict=True)
-    ]
+    results = [_run_pattern(attack, model, x[rows], y[rows], threat, unit) for rows in groups]
     order = torch.cat(groups).argsort()
     return Verified(*(torch.cat(parts)[order] for parts in zip(*results, strict=True)))
 
 
 def _run_pattern(
-    attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat, missing: Tensor
+    attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Threat, unit: Tensor | None
 ) -> Verified:
-    if not missing.any():
+    missing = x[0].isnan()
+    free = ~missing if threat.free is None else threat.free & ~missing
+    if unit is None and free.all():
         return run_verified(attack, model, x, y, threat)
-    if missing.all():
+    if not free.any():
         loss = functional.cross_entropy(model(x), y, reduction="none")
         zero = torch.zeros_like(loss)
         return Verified(x, zero + torch.inf, y, loss, zero, zero, zero.bool())
-    view = _WithGaps(model, missing)
-    anchors = Anchors(view, threat.anchors.rows[:ANCHORS_PER_PATTERN].masked_fill(missing, 0))
-    pinned = replace(threat, bounds=threat.bounds.masked_fill(missing, 0), anchors=anchors)
-    result = run_verified(attack, view, x.masked_fill(missing, 0), y, pinned)
-    return result._replace(x_adv=view.with_gaps(result.x_adv))
+    unit = torch.ones_like(x[0]) if unit is None else unit.where(free, 1)
+    pinned, shown = missing if attack.masks else ~free, (x / unit).nan_to_num()
+    view = _View(model, unit, free, pinned, x[0])
+    anchors = threat.anchors.rows[: ANCHORS_PER_PATTERN if pinned.any() else None] / unit
+    seen = Threat(
+        threat.norm,
+        (threat.bounds / unit).where(~pinned, shown[0]),
+        # Where they differ from row to row, `starts` fills in each row's own values.
+        Anchors(view, anchors.where(free, shown[0])),
+        threat.seed,
+        free if attack.masks and threat.free is not None else None,
+    )
+    result = run_verified(attack, view, shown, y, seen)
+    return result._replace(x_adv=view.rows(result.x_adv).where(result.x_adv != shown, x))

@@ -67,7 +67,8 @@ class _Best:
 
     def scale(self) -> Tensor:
         """(n, 1): the distance found so far, or else the widest there is."""
-        return self.distance.minimum(self.threat.length(self.threat.bounds.diff(dim=0)))
+        spans, free = self.threat.bounds.diff(dim=0), self.threat.free
+        return self.distance.minimum(self.threat.length(spans if free is None else spans * free))
 
     def unrecorded(self, points: Tensor) -> Tensor:
         """For points that may lie out of bounds."""
@@ -148,11 +149,14 @@ def _restarts(
     close = closest_rivals(best.unrecorded(x)[:, 0], best.y, RIVALS)
     rival = torch.cat([close, tracks.rival[:, torch.arange(counts[0]) % tracks.rival.shape[1]]], 1)
     rival = rival[:, : counts[0]]
-    size /= math.sqrt(x.shape[2]) if threat.norm == 2 else 1
+    free = torch.ones_like(x[0, 0]) if threat.free is None else threat.free
+    size /= (
+        math.sqrt(x.shape[2] if threat.free is None else int(free.sum())) if threat.norm == 2 else 1
+    )
     schedule = []
     for step, count in enumerate(counts):
         progress = step / (len(counts) - 1)
-        drawn = torch.randn(count, x.shape[2], generator=noise).to(x) * size * (1 - progress)
+        drawn = torch.randn(count, x.shape[2], generator=noise).to(x) * size * (1 - progress) * free
         length = shrunk(DESCENT_LENGTH[threat.norm], progress)
         schedule.append(Step(count, length, shrunk(DESCENT_RADIUS[threat.norm], progress), drawn))
     shift = torch.zeros_like(x).expand(-1, counts[0], -1)
@@ -172,17 +176,16 @@ def _starts(best: _Best) -> _Tracks:
     rival = closest_rivals(best.logits(x)[:, 0], y, RIVALS)
     rivals = rival.shape[1]
 
-    anchors = threat.anchors
-    distances = anchors.distances(x[:, 0], y[:, 0], threat.norm)
+    anchors, classes, distances = threat.starts(best.oracle, x[:, 0], y[:, 0])
     # The nearest of every class come first, since the nearest overall are often of one class.
     first = torch.zeros_like(distances, dtype=torch.bool)
     for predicted in range(best.oracle.classes):
-        own = distances.masked_fill(anchors.predicted != predicted, torch.inf)
+        own = distances.masked_fill(classes != predicted, torch.inf)
         first |= (own == own.amin(1, keepdim=True)) & own.isfinite()
     ranks = torch.where(first, distances / 3, distances)
-    nearest = ranks.topk(min(ANCHORS, len(anchors.rows)), largest=False).indices
+    nearest = ranks.topk(min(ANCHORS, anchors.shape[1]), largest=False).indices
     usable = distances.gather(1, nearest).isfinite()
-    ends = anchors.rows[nearest].where(usable[..., None], x)
+    ends = take(anchors, nearest).where(usable[..., None], x)
     boundary = best.bisect(x.expand_as(ends), ends, steps=5)
     crossed = best.logits(boundary).scatter(2, y[..., None].expand(*usable.shape, 1), -torch.inf)
 

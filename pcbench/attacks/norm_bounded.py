@@ -24,6 +24,13 @@ class Attack:
     batch_size: int
     minimises: bool  # whether it seeks the closest point, rather than any within a budget
     black_box: bool = False  # whether it does without gradients
+    eps: float | None = None
+    # Whether it keeps to `threat.free`, given no gradient elsewhere. If not, each row gets bounds
+    # that pin the other variables, and so a run of its own.
+    masks: bool = False
+    then: "Attack | None" = (
+        None  # for the rows that withstand it, where rules make that a second run
+    )
 
 
 class Verified(NamedTuple):

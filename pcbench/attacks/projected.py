@@ -5,7 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from pcbench.attacks.threat import Bounded, margin
+from pcbench.attacks.rules import Ruled
+from pcbench.attacks.threat import margin
 from pcbench.models.base import Model, frozen
 from pcbench.models.density import Density
 
@@ -24,7 +25,7 @@ def lead(model: Model, x: Tensor, y: Tensor | None) -> Tensor:
     return margin(model(x), y)
 
 
-class ProjectedDescent(Bounded):
+class ProjectedDescent(Ruled):
     """Lowers an objective within a ball around each row. Missing values stay missing."""
 
     def __init__(self, objective: Objective, norm: float, steps: int) -> None:
@@ -36,17 +37,19 @@ class ProjectedDescent(Bounded):
         if eps == 0:
             return x
         below, above = (self.bounds[:, None] - x).nan_to_num(0)
-        room = torch.stack([below.clamp_max(0), above.clamp_min(0)])
+        room, unit = torch.stack([below.clamp_max(0), above.clamp_min(0)]), x.new_ones(1)
+        if rules := self.rules(x):  # a variable without room stays where it is
+            room, unit = room / rules.unit * rules.movable_within(eps), rules.unit
         length = min(1, TRAVEL / self.steps) * eps
         shift = best = torch.zeros_like(x)
         lowest = x.new_full((len(x),), torch.inf)
         with frozen(model):
             for step in range(self.steps + 1):
-                value, gradient = self._evaluate(model, x + shift, y, step < self.steps)
+                value, gradient = self._evaluate(model, x + shift * unit, y, step < self.steps)
                 best = shift.where((value < lowest)[:, None], best)
                 lowest = value.fmin(lowest)
-                shift = descent_step(shift, gradient, length, eps, self.norm, room)
-        return x + best
+                shift = descent_step(shift, gradient * unit, length, eps, self.norm, room)
+        return x + (rules.whole(best * unit) if rules else best)
 
     def _evaluate(
         self, model: Model, x: Tensor, y: Tensor | None, differentiate: bool

@@ -7,9 +7,11 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
+from pcbench.data.dataset import Dataset
 from pcbench.models.base import Model
 
 MAX_ANCHORS = 4096
+ANCHORS_A_ROW = 256  # where each row needs them classified anew
 
 
 class Oracle:
@@ -63,6 +65,18 @@ class Room:
 class Threat(Room):
     anchors: Anchors
     seed: int = 0
+    free: Tensor | None = None  # (variables,): those that may move, unless all may
+
+    def starts(self, oracle: Oracle, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each row, the anchors (n, m, variables) with that row's own values where nothing may
+        move; their predicted classes; and their distances, infinite to those predicted as y."""
+        if self.free is None:
+            rows, predicted = self.anchors.rows.expand(len(x), -1, -1), self.anchors.predicted
+            return rows, predicted, self.anchors.distances(x, y, self.norm)
+        rows = self.anchors.rows[:ANCHORS_A_ROW].where(self.free & ~x.isnan()[:, None], x[:, None])
+        predicted = oracle(rows.flatten(0, 1)).argmax(1).view(rows.shape[:2])
+        distances = self.length((rows - x[:, None]).nan_to_num())
+        return rows, predicted, distances.masked_fill(predicted == y[:, None], torch.inf)
 
 
 class Bounded(nn.Module):
@@ -73,6 +87,9 @@ class Bounded(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("bounds", torch.tensor([[-torch.inf], [torch.inf]]), persistent=False)
+
+    def confine(self, data: Dataset) -> None:
+        self.bounds = torch.from_numpy(data.training_bounds()).to(self.bounds.device)
 
 
 Search = Callable[[Oracle, Tensor, Tensor, Threat], Tensor]

@@ -23,7 +23,7 @@ class Network(Model):
     def forward(self, x: Rows) -> Tensor:
         rows = self.as_rows(x)
         with full_precision(rows.device):
-            return torch.cat([self.layers(chunk) for chunk in rows.split(self.chunk)])
+            return torch.cat([self.layers(chunk) for chunk in self.encoded(rows).split(self.chunk)])
 
 
 def glorot(layer: L) -> L:

@@ -79,7 +79,11 @@ def depths(parents: Sequence[int]) -> NDArray[np.int64]:
 
 def centred_chow_liu_tree(x: Bits, smoothing: float = 1.0) -> list[int]:
     """The Chow-Liu tree, rooted so that it has the fewest levels."""
-    parents = spanning_tree(mutual_information(x, smoothing))
+    return centred_tree(mutual_information(x, smoothing))
+
+
+def centred_tree(weights: NDArray[np.float64]) -> list[int]:
+    parents = spanning_tree(weights)
     _make_root(parents, int(depths(parents.tolist()).argmax()))
     depth = depths(parents.tolist())
     centre = int(depth.argmax())

@@ -23,14 +23,18 @@ class Circuit(Density):
 
     @abstractmethod
     def _means(self, x: Tensor, y: Tensor | None) -> Tensor:
-        """Shaped like x; only the places where x is missing are read."""
+        """Shaped like x; only the places where x is missing are read. With `column_levels`, a
+        column for each of `changes` follows: the probability of that word, or of a 1."""
 
     @abstractmethod
     def _draw(self, x: Tensor, y: Tensor | None, generator: torch.Generator | None) -> Tensor:
         """Shaped like x; only the places where x is missing are read."""
 
-    def worst_points(self, x: Rows, h: int, y: Tensor | None = None) -> Tensor:
-        """For each row, the point within h flips with the least `log_prob(x, y)`, exactly."""
+    def worst_points(
+        self, x: Rows, h: int, y: Tensor | None = None, allowed: Tensor | None = None
+    ) -> Tensor:
+        """For each row, the point with the least `log_prob(x, y)` within h flips of the
+        `allowed` bits, exactly."""
         raise NotImplementedError
 
     def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -49,12 +53,20 @@ class Circuit(Density):
         )
 
     def expectation(self, x: Rows, y: Rows | None = None) -> Tensor:
-        """x with each missing value replaced by its mean given the observed ones."""
-        return self._filled(self._means, x, y)
+        """x with each missing value replaced by its mean given the observed ones. A category has
+        no mean, and gets its likeliest word."""
+
+        def means(rows: Tensor, y: Tensor | None) -> Tensor:
+            own, shares = self._means(rows, y).tensor_split([self.variables], 1)
+            return self.changes.likeliest(own, shares) if self.column_levels else own
+
+        return self._filled(means, x, y)
 
     def complete(self, x: Rows, y: Rows | None = None) -> Tensor:
         """x with each missing bit set to its likelier value, and each missing real to its mean."""
         means = self.expectation(x, y)
+        if self.column_levels:
+            return means.where(self.changes.levels == 0, means.round())
         return means.round() if self.binary else means
 
     def sample(

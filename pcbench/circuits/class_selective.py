@@ -23,6 +23,7 @@ class ClassSelective(Circuit):
         self.circuits = nn.ModuleList(circuits)
         self.prior = SumWeights(self.classes, spread=0.0)
         self.binary, self.cpu_chunk = self.members[0].binary, self.members[0].cpu_chunk
+        self.column_levels = self.members[0].column_levels
         by = self.members[0].worst_case_by
         self.worst_case_by = "class" if by == "exact search" else by
 
@@ -50,7 +51,7 @@ class ClassSelective(Circuit):
     @torch.no_grad()
     def flipped_logits(self, x: Tensor) -> Tensor:
         logits: Tensor = self(x)
-        return logits[:, None] + self._each(lambda member: member.flip_log_ratios(x))
+        return logits[:, None] + self._each(lambda member: member.change_log_ratios(x))
 
     @torch.no_grad()
     def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -59,9 +60,11 @@ class ClassSelective(Circuit):
         log_joint = values + self.prior().log()
         return observe(log_joint, None), (gradients * log_joint.softmax(1)[:, None]).sum(2)
 
-    def worst_points(self, x: Rows, h: int, y: Tensor | None = None) -> Tensor:
+    def worst_points(
+        self, x: Rows, h: int, y: Tensor | None = None, allowed: Tensor | None = None
+    ) -> Tensor:
         assert y is not None, "a mixture of the classes has no exact search"
-        return _of_class(self._each(lambda member: member.worst_points(x, h)), y)
+        return _of_class(self._each(lambda member: member.worst_points(x, h, None, allowed)), y)
 
     def _log_joint(self, x: Tensor) -> Tensor:
         log_joint: Tensor = self._each(lambda m: m._log_joint(x)[:, 0]) + self.prior().log()
@@ -72,7 +75,7 @@ class ClassSelective(Circuit):
         if y is not None:
             return _of_class(ratios, y)
         mixed = log_sum_exp(ratios + self._log_joint(x).log_softmax(1)[:, None], 2)
-        return mixed.masked_fill(x.isnan(), 0)
+        return mixed.masked_fill(self.changes.idle(x), 0)
 
     def _means(self, x: Tensor, y: Tensor | None) -> Tensor:
         means = self._each(lambda member: member._means(x, None))

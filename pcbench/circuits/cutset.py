@@ -98,36 +98,43 @@ class CutsetNetwork(Circuit):
         return self._filled(fill, x, None)
 
     @torch.no_grad()
-    def worst_points(self, x: Rows, h: int, y: Tensor | None = None) -> Tensor:
+    def worst_points(
+        self, x: Rows, h: int, y: Tensor | None = None, allowed: Tensor | None = None
+    ) -> Tensor:
         rows = self.as_rows(x)
         if h < 0 or self.may_miss_values(rows):
             raise ValueError("The exact search needs complete rows, and h of at least 0.")
         budget = min(h, self.variables)
-        return self._chunked(lambda chunk, _: self._worst_points(chunk, budget), rows, None)
+        return self._chunked(lambda own, _: self._worst_points(own, budget, allowed), rows, None)
 
-    def _worst_points(self, x: Tensor, h: int) -> Tensor:
+    def _worst_points(self, x: Tensor, h: int, allowed: Tensor | None) -> Tensor:
         if not len(x):
             return x
         budgets = h - self._mismatches(x).long()  # what is left after flipping a leaf's path
+        if allowed is not None:
+            budgets.masked_fill_(self._mismatches(x.masked_fill(allowed, torch.nan)) > 0, -1)
         scores = torch.full_like(budgets, torch.inf, dtype=x.dtype)
         for budget in range(max(0, h - self.path_branches.shape[1]), h + 1):
             wanted = budgets == budget
             for row, leaf in self._pairs(wanted):
-                score = self._least_in_leaf(self._on_path(x[row], leaf), leaf, budget)
+                score = self._least_in_leaf(self._on_path(x[row], leaf), leaf, budget, allowed)
                 scores[row, leaf] = score.where(wanted[row, leaf], scores[row, leaf])
         leaf = (scores + self._log_path_weights()).argmin(1)
         moved = self._on_path(x, leaf)
         left = budgets.gather(1, leaf[:, None])[:, 0]
-        flips = self._flip_costs(moved, leaf).worst_flips(left, h)
+        flips = self._flip_costs(moved, leaf, allowed).worst_flips(left, h)
         return self._on_path(torch.where(self._by_variable(flips, leaf), 1 - x, x), leaf)
 
-    def _least_in_leaf(self, x: Tensor, leaf: Tensor, budget: int) -> Tensor:
+    def _least_in_leaf(
+        self, x: Tensor, leaf: Tensor, budget: int, allowed: Tensor | None
+    ) -> Tensor:
         if budget > 1:
-            return self._flip_costs(x, leaf).least_within(budget)
+            return self._flip_costs(x, leaf, allowed).least_within(budget)
         entries = self._entries(x, leaf)
         score = self._factors(entries).sum(1)
         if budget == 1:
-            score += self._flips_within_leaf(entries, leaf).amin(1).clamp_max(0)
+            flips = self._flips_within_leaf(entries, leaf)
+            score += (flips if allowed is None else flips * allowed).amin(1).clamp_max(0)
         return score
 
     def _log_joint(self, x: Tensor) -> Tensor:
@@ -202,10 +209,12 @@ class CutsetNetwork(Circuit):
         children = self._factors(entries ^ PARENT) - factors
         return own.scatter_add_(1, self.parent[leaf], children)[:, :-1]
 
-    def _flip_costs(self, x: Tensor, leaf: Tensor) -> FlipCosts:
+    def _flip_costs(self, x: Tensor, leaf: Tensor, allowed: Tensor | None) -> FlipCosts:
         entries = self._entries(x, leaf).gather(1, self.order[leaf]).T.contiguous()
         flips = torch.arange(4, device=x.device).view(2, 2)  # by PARENT, then by OWN
         costs = self._factors(entries[:, None, None] ^ flips[..., None])
+        if allowed is not None:
+            costs[:, :, 1].masked_fill_(~allowed[self.order[leaf].T][:, None], torch.inf)
         return FlipCosts(self.parent_node[leaf].T.contiguous(), costs)
 
     def _factors(self, entries: Tensor) -> Tensor:

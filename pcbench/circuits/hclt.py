@@ -16,7 +16,7 @@ from pcbench.models.density import log_sum_exp
 
 
 class HiddenChowLiuTree(LatentCircuit):
-    """Each bit hangs from a hidden variable with `states` values, and those form the tree.
+    """Each variable hangs from a hidden variable with `states` values, and those form the tree.
 
     Nodes are held in order of depth, so that a whole level is one batched product.
     """
@@ -45,8 +45,9 @@ class HiddenChowLiuTree(LatentCircuit):
     def initialise(self, x: Tensor) -> None:
         """Start near the marginals, with states that differ and tend to pass down the tree."""
         self.leaves.initialise(x)
-        for logits in self.leaves.parameters():
-            logits.add_(torch.randn_like(logits))
+        for name, parameter in self.leaves.named_parameters():
+            if name.endswith("logits"):  # Gaussian units differ enough already
+                parameter.add_(torch.randn_like(parameter))
         self.transitions.logits.add_(2 * torch.eye(self.states))
 
     def become_naive_bayes(self, x: Tensor, y: Tensor | None) -> bool:

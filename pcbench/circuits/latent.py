@@ -7,21 +7,28 @@ import torch
 from torch import Tensor
 
 from pcbench.circuits.circuit import Circuit, choose
-from pcbench.circuits.leaves import FAMILIES, BernoulliLeaves, Family, Leaves
+from pcbench.circuits.leaves import BernoulliLeaves, Family, GaussianLeaves, Leaves
+from pcbench.circuits.mixed import MixedLeaves
 from pcbench.circuits.region_graph import Scope
 from pcbench.models.base import frozen
 from pcbench.models.density import FlipWalk, observe
 from pcbench.models.precision import full_precision
 
+FAMILIES: dict[str, type[Leaves | MixedLeaves]] = {
+    "bernoulli": BernoulliLeaves,
+    "gaussian": GaussianLeaves,
+    "mixed": MixedLeaves,
+}
+
 
 class LatentCircuit(Circuit):
-    leaves: Leaves
+    leaves: Leaves | MixedLeaves
     worst_case_by = "convexity"
 
     def add_leaves(self, family: Family, scopes: Sequence[Scope], units: int) -> None:
         settings = {key: value for key, value in family.items() if key != "name"}
         self.leaves = FAMILIES[family["name"]](self.variables, scopes, units, **settings)
-        self.binary = self.leaves.binary
+        self.binary, self.column_levels = self.leaves.binary, self.leaves.levels
 
     @abstractmethod
     def upward(self, leaf_log_values: Tensor) -> Tensor:
@@ -47,7 +54,7 @@ class LatentCircuit(Circuit):
             return log_prob, self.leaves.gradient(flows)
 
     def flip_walk(self, x: Tensor, y: Tensor | None) -> FlipWalk:
-        return _LeafWalk(self, x, y)
+        return (_LeafWalk if self.binary else FlipWalk)(self, x, y)
 
     def _leaf_log_values(self, x: Tensor) -> Tensor:
         log_values: Tensor = self.leaves(x, self.may_miss_values(x))
@@ -57,20 +64,17 @@ class LatentCircuit(Circuit):
         return self.upward(self._leaf_log_values(x))
 
     def _flip_log_ratios(self, x: Tensor, y: Tensor | None) -> Tensor:
-        assert isinstance(self.leaves, BernoulliLeaves)
+        assert isinstance(self.leaves, BernoulliLeaves | MixedLeaves)
         return self.leaves.flip_log_ratios(x, self._flows(x, y)[1])
 
     def _means(self, x: Tensor, y: Tensor | None) -> Tensor:
-        return self.leaves.weigh(self.leaves.means(), self._flows(x, y)[1])[0]
+        return self.leaves.expected(x, self._flows(x, y)[1])
 
     def _draw(self, x: Tensor, y: Tensor | None, generator: torch.Generator | None) -> Tensor:
         log_values = self._leaf_log_values(x)
         if y is None:
             y = choose(self.upward(log_values).softmax(1), generator)
-        region, unit = self.draw_leaves(log_values, y, generator)
-        drawn = self.leaves.draw(region, unit, generator).flatten(1)
-        slots = self.leaves.slots[region].flatten(1)
-        return x.new_empty(len(x), self.variables + 1).scatter_(1, slots, drawn)[:, :-1]
+        return self.leaves.drawn(*self.draw_leaves(log_values, y, generator), generator)
 
     def _flows(self, x: Tensor, y: Tensor | None) -> tuple[Tensor, Tensor]:
         with frozen(self):

@@ -27,11 +27,11 @@ LOG_ODDS_NUDGE = 1.4  # times that deviation
 ROW_SHARE = 0.05
 
 Family = dict[str, Any]
-"""The kind of a circuit's leaves, as plain values: a `name` in `FAMILIES`, and its settings."""
+"""A circuit's leaves, as plain values: a `name` in `latent.FAMILIES`, and its settings."""
 BERNOULLI: Family = {"name": "bernoulli"}
 
 
-class _Starts(NamedTuple):
+class Starts(NamedTuple):
     """The training rows, and for each place (regions, units, width) what it starts from."""
 
     x: Tensor
@@ -61,6 +61,7 @@ class Leaves(Layer):
     """Terms: `slopes` (regions, units, width × statistics), `offsets` (regions, units, width)."""
 
     binary = False  # whether its variables are bits
+    levels: tuple[int, ...] = ()
     slots: Tensor  # (regions, width): the variable in each slot; `variables` marks padding
 
     def __init__(self, variables: int, scopes: Sequence[Scope], units: int) -> None:
@@ -76,7 +77,7 @@ class Leaves(Layer):
         """Sufficient statistics, each shaped like x and zero where x is."""
 
     @abstractmethod
-    def _start(self, starts: _Starts, nudged: bool) -> None: ...
+    def _start(self, starts: Starts, nudged: bool) -> None: ...
 
     @abstractmethod
     def means(self) -> Tensor:
@@ -105,7 +106,7 @@ class Leaves(Layer):
         if y is None or owners is None:
             y, owners = None, torch.tensor(start.NOBODY)
         slots = self.slots.clamp_max(self.variables - 1)[:, None].expand(self.shape)
-        self._start(_Starts(x, y, owners[..., None], rows[..., None], slots), nudged)
+        self._start(Starts(x, y, owners[..., None], rows[..., None], slots), nudged)
 
     def forward(self, x: Tensor, may_miss_values: bool) -> Tensor:
         """Log values (regions, units, n) of rows x (n, variables), NaN being marginalised."""
@@ -125,6 +126,16 @@ class Leaves(Layer):
         Returns (kinds, n, variables).
         """
         return slot_sums(values, flows, self.slots, self.variables).permute(1, 2, 0)
+
+    def expected(self, x: Tensor, flows: Tensor) -> Tensor:
+        """(n, variables): the mean of each missing value."""
+        return self.weigh(self.means(), flows)[0]
+
+    def drawn(self, region: Tensor, unit: Tensor, generator: torch.Generator | None) -> Tensor:
+        """(n, variables), from the units (n, m) that each row has reached."""
+        values = self.draw(region, unit, generator).flatten(1)
+        rows = values.new_zeros(len(region), self.variables + 1)
+        return rows.scatter_(1, self.slots[region].flatten(1), values)[:, :-1]
 
     def unit_flows(self, gradients: Terms) -> Tensor:
         return gradients[1] * self._used()
@@ -152,7 +163,7 @@ class BernoulliLeaves(Leaves):
     def statistics(self, x: Tensor) -> Terms:
         return (x,)
 
-    def _start(self, starts: _Starts, nudged: bool) -> None:
+    def _start(self, starts: Starts, nudged: bool) -> None:
         own, of_rows = starts.marginals(start.bit_frequencies)
         deviations = starts.deviations(of_rows) * nudged
         if starts.y is None:
@@ -221,7 +232,7 @@ class GaussianLeaves(Leaves):
     def statistics(self, x: Tensor) -> Terms:
         return x, x.square()
 
-    def _start(self, starts: _Starts, nudged: bool) -> None:
+    def _start(self, starts: Starts, nudged: bool) -> None:
         (means, variances), (row_means, row_variances) = starts.marginals(start.moments)
         deviations = starts.deviations(row_means) * (variances / row_variances).sqrt() * nudged
         self.locations.copy_(means + GAUSSIAN_NUDGE * deviations)
@@ -253,9 +264,6 @@ class GaussianLeaves(Leaves):
         excess = (second_moments - locations.square() - self.min_variance).clamp_min(1e-12)
         self.locations.copy_(torch.where(step > 0, locations, self.locations))
         self.log_excess.copy_(torch.where(step > 0, excess.log(), self.log_excess))
-
-
-FAMILIES: dict[str, type[Leaves]] = {"bernoulli": BernoulliLeaves, "gaussian": GaussianLeaves}
 
 
 def gaussian(min_variance: float) -> Family:

@@ -40,6 +40,9 @@ class Dataset:
     binary: bool  # whether every column is a bit
     class_names: tuple[str, ...] = ()
     image_shape: tuple[int, int] | None = None
+    # A cell's threat fills these in: the columns that it protects, and what a distance of 1 is.
+    fixed: tuple[int, ...] = ()
+    units: tuple[float, ...] = ()
 
     @property
     def variables(self) -> int:
@@ -48,6 +51,20 @@ class Dataset:
     @property
     def kinds(self) -> tuple[Kind, ...]:
         return self.preprocessing.kinds or ("bit" if self.binary else "real",) * self.variables
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return self.preprocessing.levels(self.binary)
+
+    @property
+    def mixed(self) -> bool:
+        """Whether it is neither all bits nor all numbers."""
+        return any(self.levels) and not self.binary
+
+    def exposed(self, discrete: bool) -> bool:
+        """Whether an attacker has a bit or a category to change; or else a number to move."""
+        fixed = set(self.fixed)
+        return any(bool(own) == discrete for i, own in enumerate(self.levels) if i not in fixed)
 
     @property
     def classes(self) -> int:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["real", "whole", "bit", "category"]
 
+NUMBER, BIT = 0, -1  # in a column's `levels`; a category has its number of words there
 UNSEEN = "(unseen)"  # any category that the training rows lack
 # Relative to the feature's size, so that a feature in tiny units is not mistaken for a constant.
 NEAR_ZERO_SPREAD = 1e-9
@@ -97,6 +98,13 @@ class Preprocessing:
 
     def column_names(self) -> tuple[str, ...]:
         return self.names or tuple(f"column_{place + 1}" for place in self.columns)
+
+    def levels(self, binary: bool = False) -> tuple[int, ...]:
+        """What a model must know of each column. `binary` tells what a benchmark's are."""
+        if not self.kinds:
+            return (BIT if binary else NUMBER,) * len(self.columns)
+        pairs = zip(self.kinds, self.categories(), strict=True)
+        return tuple(BIT if kind == "bit" else count for kind, count in pairs)
 
     def categories(self) -> list[int]:
         """For each column, how many it has; 0 for a bit or a number."""

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcbench.attacks.incomplete import run_on_observed
 from pcbench.attacks.norm_bounded import Attack, Verified, closest_of
 from pcbench.attacks.threat import Anchors, Threat
+from pcbench.attacks.whole_threat import run_under
 from pcbench.evaluation.outcome import Outcome, Samples
 from pcbench.evaluation.pipeline import Indices, Protocol, Stage
 from pcbench.evaluation.sampling import rows_to_attack
@@ -32,6 +32,7 @@ RADII = tuple(0.025 * 2**step for step in range(9))
 class Distances(Protocol):
     attacks: Mapping[str, Attack]
     norm: float
+    h: int
 
     @cached_property
     def clean(self) -> Tensor:
@@ -47,7 +48,7 @@ class Distances(Protocol):
 
         def alter(attack: Attack, rows: Indices, _: torch.Generator) -> Samples:
             y = torch.from_numpy(self.labels[rows]).to(self.model.device)
-            verified = run_on_observed(attack, self.model, self.x(rows), y, threat)
+            verified = run_under(self.rules, self.h, attack, self.model, self.x(rows), y, threat)
             return {name: values.cpu().numpy() for name, values in verified._asdict().items()}
 
         return {name: Stage(a.batch_size, partial(alter, a)) for name, a in self.attacks.items()}

@@ -1,4 +1,4 @@
-"""Densities under bit flips: a search, and a task that is scored before and after it."""
+"""Models under changed bits and categories: a search, and a task scored before and after it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from pcbench.evaluation.scores import (
     finite,
     log_likelihoods,
 )
+from pcbench.models.density import Density
 from pcbench.proofs.certificate import CLOSED_GAP
 from pcbench.proofs.worst_case import WorstCase
 
@@ -31,7 +32,7 @@ BATCH = 1024
 class Flips(Protocol):
     """The task is to predict some percentages of the bits from the others."""
 
-    search: Callable[[Circuit, Tensor, torch.Generator], Tensor | WorstCase]
+    search: Callable[[Circuit, Tensor, torch.Generator, Tensor | None], Tensor | WorstCase]
     queries: Sequence[int]
 
     @property
@@ -40,7 +41,7 @@ class Flips(Protocol):
 
     def stages(self) -> Mapping[str, Stage]:
         def alter(rows: Indices, stream: torch.Generator) -> Samples:
-            result = self.search(self.circuit, self.x(rows), stream)
+            result = self.search(self.circuit, self.x(rows), stream, self.rules.allowed)
             if isinstance(result, Tensor):
                 return {"x_adv": result.cpu().numpy()}
             found, bound = finite(result.found).numpy(), finite(result.bound).numpy()
@@ -103,16 +104,20 @@ class HalfImages(Flips):
 
 @dataclass
 class MisleadingFlips(Flips):
-    """On a classifier: a second search, which may flip h bits, aims at the class."""
+    """On a classifier: a second search, which may make h changes, aims at the class. A network has
+    no likelihood, and meets that search alone."""
 
     h: int
 
     def stages(self) -> Mapping[str, Stage]:
         def alter(rows: Indices, _: torch.Generator) -> Samples:
             y = torch.from_numpy(self.labels[rows]).to(self.model.device)
-            return {"points": mislead(self.circuit, self.x(rows), self.h, y).cpu().numpy()}
+            rules = self.rules
+            found = mislead(self.model, self.x(rows), self.h, y, rules.allowed, rules.changes)
+            return {"points": found.cpu().numpy()}
 
-        return {**super().stages(), "misleading": Stage(BATCH, alter)}
+        on_likelihood = super().stages() if isinstance(self.model, Density) else {}
+        return {**on_likelihood, "misleading": Stage(BATCH, alter)}
 
     def score(self, rows: Indices, found: Mapping[str, Samples]) -> Outcome:
         y, points = torch.from_numpy(self.labels[rows]), found["misleading"]["points"]
@@ -121,6 +126,8 @@ class MisleadingFlips(Flips):
             "attack/clean_accuracy": accuracy(clean, y),
             "attacked/accuracy": accuracy(attacked, y),
         }
+        if not isinstance(self.model, Density):
+            return Outcome(metrics, {"x_misleading": points, "x_adv": points})
         if (fooled := (clean.argmax(1) == y) & (attacked.argmax(1) != y)).any():
             metrics[DETECTION] = detection_auroc(clean[fooled], attacked[fooled])
         return super().score(rows, found) | Outcome(metrics, {"x_misleading": points})

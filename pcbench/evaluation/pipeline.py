@@ -4,7 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from pcbench.attacks.rules import Rules
 from pcbench.data.dataset import Dataset
 from pcbench.evaluation.bench import Bench
 from pcbench.evaluation.outcome import Outcome, Samples
@@ -62,6 +63,10 @@ class Protocol(ABC):
 
     def x(self, rows: Indices) -> Tensor:
         return self.model.as_rows(self.data.test.x[rows])
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.of(self.data, self.model.device)
 
     @property
     def labels(self) -> NDArray[np.int64]:

@@ -10,7 +10,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from pcbench.data.preprocessing import Preprocessing
+from pcbench.data.preprocessing import BIT, Preprocessing
+from pcbench.models.changes import Changes, changes_of
 
 Rows = Tensor | ArrayLike
 
@@ -22,6 +23,7 @@ class Model(nn.Module, ABC):
     """Maps preprocessed rows (n, variables) to logits (n, classes)."""
 
     marginalises = False  # whether NaN may stand for a missing value
+    column_levels: tuple[int, ...] = ()  # of its columns, unless they are all bits or all numbers
     cpu_chunk = 128  # rows in a pass: few enough for the cache
 
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
@@ -51,6 +53,11 @@ class Model(nn.Module, ABC):
         return next(self.parameters()).device
 
     @property
+    def changes(self) -> Changes:
+        """Without `column_levels`, as if every variable were a bit."""
+        return changes_of(self.column_levels or (BIT,) * self.variables, self.device)
+
+    @property
     def chunk(self) -> int:
         return self.cpu_chunk if self.device.type == "cpu" else ACCELERATOR_CHUNK
 
@@ -78,10 +85,16 @@ class Model(nn.Module, ABC):
             self._check_all(rows)
         return rows
 
+    def encoded(self, rows: Tensor) -> Tensor:
+        """For a network: with its categories one-hot."""
+        return self.changes.one_hot(rows) if self.column_levels else rows
+
     def check(self, rows: Tensor) -> None:
         """Raise ValueError for values that this model cannot take."""
         if not self.marginalises and rows.isnan().any():
             raise ValueError("A neural network cannot handle missing values (NaN); a circuit can.")
+        if self.column_levels:
+            changes_of(self.column_levels, rows.device).check(rows)
 
     @contextmanager
     def vetted(self, *samples: Tensor) -> Iterator[None]:

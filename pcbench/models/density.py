@@ -65,14 +65,21 @@ class Density(Model):
         """How flipping each bit would change `log_prob(x, y)`: (n, variables); 0 if missing."""
         if not self.binary:
             raise ValueError("Only a model over binary variables has bits to flip.")
+        return self.change_log_ratios(x, y)
+
+    @torch.no_grad()
+    def change_log_ratios(self, x: Rows, y: Rows | None = None) -> Tensor:
+        """The same for each of `changes`: (n, changes); 0 for those that change nothing."""
+        if not (self.binary or self.column_levels):
+            raise ValueError("This model has no bits or categories to change.")
         return self._chunked(self._flip_log_ratios, x, y)
 
     @torch.no_grad()
     def flipped_logits(self, x: Tensor) -> Tensor:
-        """log p(x, y) after flipping each bit in turn: (n, variables, classes)."""
+        """log p(x, y) after each change in turn: (n, changes, classes)."""
         logits: Tensor = self(x)
         classes = torch.arange(self.classes, device=x.device)[:, None].expand(-1, len(x))
-        return logits[:, None] + torch.stack([self.flip_log_ratios(x, y) for y in classes], 2)
+        return logits[:, None] + torch.stack([self.change_log_ratios(x, y) for y in classes], 2)
 
     def flip_walk(self, x: Tensor, y: Tensor | None) -> "FlipWalk":
         return FlipWalk(self, x, y)
@@ -96,18 +103,17 @@ class Density(Model):
 
 
 class FlipWalk:
-    """One chunk of rows of a frozen model, whose bits a search flips one at a time."""
+    """One chunk of rows of a frozen model, which a search changes one step at a time."""
 
     def __init__(self, model: Density, x: Tensor, y: Tensor | None) -> None:
         self.model, self.x, self.y = model, x.detach().clone(), y
 
     def log_ratios(self) -> Tensor:
-        return self.model.flip_log_ratios(self.x, self.y)
+        return self.model.change_log_ratios(self.x, self.y)
 
-    def flip(self, bit: Tensor, wanted: Tensor) -> None:
+    def flip(self, change: Tensor, wanted: Tensor) -> None:
         """Both are (n, 1)."""
-        value = self.x.gather(1, bit)
-        self.x.scatter_(1, bit, torch.where(wanted, 1 - value, value))
+        self.model.changes.apply_(self.x, change, wanted)
 
 
 def observe(log_joint: Tensor, y: Tensor | None) -> Tensor:

@@ -1,5 +1,6 @@
 """A user's plain `torch.nn.Module`, dressed as a pcbench model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch.nn.parameter import is_lazy
 
 from pcbench.errors import PcbenchError
 from pcbench.models.base import Model, Rows
+from pcbench.models.changes import one_hot_width
 from pcbench.models.density import Density
 from pcbench.models.precision import full_precision
 from pcbench.models.stored import stored_class
@@ -17,16 +19,23 @@ class OwnClassifier(Model):
     """`module` is the user's: it maps rows to logits."""
 
     def __init__(
-        self, name: str, variables: int, classes: int, binary: bool, settings: dict[str, Any]
+        self,
+        name: str,
+        variables: int,
+        classes: int,
+        binary: bool,
+        settings: dict[str, Any],
+        levels: Sequence[int] = (),
     ) -> None:
         super().__init__(variables, classes)
-        self.name, self.binary = name, binary
+        self.name, self.binary, self.column_levels = name, binary, tuple(levels)
+        width = one_hot_width(variables, self.column_levels)
         kind = stored_class(name, nn.Module)
-        self.module = kind(variables=variables, classes=classes, **settings)
+        self.module = kind(variables=width, classes=classes, **settings)
         self.marginalises = getattr(kind, "marginalises", False)
         if any(map(is_lazy, self.module.state_dict(keep_vars=True).values())):
             with torch.no_grad():  # lazy modules get their shapes from a first pass
-                self.module.eval()(torch.zeros(2, variables))
+                self.module.eval()(torch.zeros(2, width))
             self.module.train()
 
     def forward(self, x: Rows) -> Tensor:
@@ -35,7 +44,7 @@ class OwnClassifier(Model):
             return torch.cat(list(map(self.logits, rows.split(self.chunk))))
 
     def logits(self, x: Tensor) -> Tensor:
-        logits = self.module(x.clone())  # it may work in place, and x may be the dataset itself
+        logits = self.module(self.encoded(x).clone())  # it may work in place, on the dataset itself
         if not isinstance(logits, Tensor) or not logits.is_floating_point():
             found = getattr(logits, "dtype", f"a {type(logits).__name__}")
         elif logits.shape != (len(x), self.classes):

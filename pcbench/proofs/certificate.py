@@ -34,16 +34,16 @@ class _Best:
 
 
 def certify(
-    model: Circuit, x: Tensor, h: int, steps: int, branchings: int
+    model: Circuit, x: Tensor, h: int, steps: int, branchings: int, allowed: Tensor | None
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The worst points found, their log-likelihoods, and the bounds. The model must be float64.
 
     Each row's ball is cut into parts. In a part, a bit is free, flipped or left alone.
     """
-    start = greedy(model, x, h)
+    start = greedy(model, x, h, None, allowed)
     best = _Best(model, start, model.log_prob(start))
     shape = (len(x), branchings + 1, x.shape[1])
-    free = (~x.isnan())[:, None].expand(shape).clone()
+    free = (~x.isnan() if allowed is None else ~x.isnan() & allowed)[:, None].expand(shape).clone()
     flipped = torch.zeros_like(free)
     relaxed = torch.zeros(shape, dtype=x.dtype, device=x.device)  # how far each bit is flipped
     bounds = torch.full_like(relaxed[..., 0], torch.inf)

@@ -21,8 +21,10 @@ from pcbench.sweep.components.base import (
     OptimizerSettings,
     Settings,
     Trait,
+    TransferableAttack,
     lacking_in,
 )
+from pcbench.sweep.components.threat import UNRESTRICTED, ThreatSettings
 from pcbench.sweep.store import digest
 
 if TYPE_CHECKING:
@@ -73,6 +75,7 @@ class Cell(Settings):
     mode: SerializeAsAny[ModeSettings]
     attack: SerializeAsAny[AttackSettings]
     optimizer: SerializeAsAny[OptimizerSettings]
+    threat: ThreatSettings
     stopping: Stopping
     trainer: TrainerSettings
     seed: int = Field(ge=0, lt=2**32)
@@ -85,6 +88,12 @@ class Cell(Settings):
     def check(self, data: Dataset | None = None) -> None:
         """Raise InvalidCellError unless each part gets what it needs from the others. What a
         user's table offers is known only from its `data`."""
+        for group, part in (("mode", self.mode), ("attack", self.attack)):
+            if part.under_threat is None and self.threat != UNRESTRICTED:
+                raise InvalidCellError(
+                    f"{group}={part.name} cannot keep to threat.fixed or .units."
+                )
+        data = data and self.threat.applied(data)
         self._check_needs(lacking_in(data) if data else set())
         if data:
             self.attack.check(self.subject, data)
@@ -113,12 +122,14 @@ class Cell(Settings):
 
     def resolve(self, data: Dataset) -> Self:
         """This cell with every setting that was left as null filled in."""
-        model = self.model.resolve(data)
+        model, data = self.model.resolve(data), self.threat.applied(data)
         optimizer = self.optimizer.resolve(self.subject, self.mode)
         mode, attack = self.mode.adapt(data).resolve(model), self.attack.resolve(data)
-        return self.model_copy(
-            update={"model": model, "mode": mode, "optimizer": optimizer, "attack": attack}
-        )
+        if isinstance(attack, TransferableAttack) and Trait.LIKELIHOOD not in self.subject.offers():
+            attack = attack.model_copy(update={"transfers": False})
+        threat = self.threat if mode.under_threat or attack.under_threat else UNRESTRICTED
+        parts = {"model": model, "mode": mode, "optimizer": optimizer, "attack": attack}
+        return self.model_copy(update={**parts, "threat": threat})
 
     @property
     def uses_labels(self) -> bool:
@@ -130,15 +141,17 @@ class Cell(Settings):
     def axes(self, attacked: bool = True) -> dict[str, Any]:
         """The place in the grid of the cell, or else of its model. An ignored axis is None."""
         attack = self.attack if attacked else None
-        h, norm = getattr(attack, "h", getattr(self.mode, "h", None)), getattr(attack, "norm", None)
+        budgets = (getattr(part, "h", None) for part in (attack, self.mode))
+        h, norm = next((h for h in budgets if h is not None), None), getattr(attack, "norm", None)
+        offered = self.dataset.offers()
         return {
             "dataset": self.dataset.name,
             "model": self.model.name,
             "mode": self.mode.name,
             "attack": getattr(attack, "name", None),
             # A user's part may mean something else by these names.
-            "h": h if isinstance(h, int) else None,
-            "norm": norm if norm in list(NORMS) else None,
+            "h": h if isinstance(h, int) and Trait.CHANGES in offered else None,
+            "norm": norm if norm in list(NORMS) and Trait.NUMBERS in offered else None,
             "seed": self.seed,
         }
 

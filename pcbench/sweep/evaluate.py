@@ -29,6 +29,7 @@ def attack(
 ) -> tuple[Outcome, str]:
     """Also says on which device. `source` has the points found against the generative model."""
     with _opened(cell, stored) as model:
+        data = cell.threat.applied(data)
         outcome = cell.attack.run(model, data, bench)
         if isinstance(cell.attack, TransferableAttack) and cell.attack.transfers:
             outcome |= cell.attack.transfer(model, data, cell.seed, source or outcome.samples)

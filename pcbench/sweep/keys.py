@@ -20,6 +20,14 @@ ATTACK_LIBRARIES = (
     "torch",
 )
 
+SERVES = {
+    "leaves.BernoulliLeaves": ["bits"],
+    "leaves.GaussianLeaves": ["numbers", "mixed"],
+    "mixed.MixedLeaves": ["mixed"],
+    "cutset.CutsetNetwork": ["bits"],
+    "category_cutset.CategoryCutset": ["mixed"],
+}
+
 
 @dataclass(frozen=True)
 class Keys:
@@ -29,6 +37,7 @@ class Keys:
     binary: bool
     training_checksum: str  # of the data without its test rows
     data_checksum: str
+    mixed: bool = False
 
     @cached_property
     def training_code(self) -> Code:
@@ -66,6 +75,8 @@ class Keys:
     def model(self) -> dict[str, Any]:
         settings = self.cell.settings()
         del settings["dataset"], settings["attack"]
+        if not self.cell.mode.under_threat:
+            del settings["threat"]
         code = digest([self.layout_code.fingerprint(), self.training_code.fingerprint()])
         return settings | self.layout() | {"code": code}
 
@@ -77,10 +88,17 @@ class Keys:
             "libraries": _versions(*ATTACK_LIBRARIES),
         }
 
+    def attack(self) -> dict[str, Any]:
+        settings = self.cell.settings()
+        return {
+            key: settings[key]
+            for key in ["attack", *["threat"] * bool(self.cell.attack.under_threat)]
+        }
+
     def result(self, model: Entry, source: Entry | None) -> dict[str, Any]:
         """`source` is the result whose points are transferred."""
         return self.scores(model) | {
-            "attack": self.cell.settings()["attack"],
+            **self.attack(),
             "seed": self.cell.seed,
             "transfer": source.checksums[SAMPLES_FILE] if source else None,
             "code": digest([self.clean_code.fingerprint(), self.attack_code.fingerprint()]),
@@ -88,10 +106,11 @@ class Keys:
 
     def _code(self, function: str, *parts: Component) -> Code:
         classes = tuple(name for part in (self.cell.subject, *parts) for name in part.classes())
-        # A stored model runs the code that built it, and ours build one family of leaves.
+        # A stored model runs the code that built it, and ours build only what suits the data.
         called = ("build",) * function.startswith("evaluate")
-        other = f"pcbench.circuits.leaves.{'Gaussian' if self.binary else 'Bernoulli'}Leaves"
-        idle = (other,) * all(name.startswith("pcbench.") for name in classes)
+        kind = "mixed" if self.mixed else "bits" if self.binary else "numbers"
+        idle = tuple(f"pcbench.circuits.{name}" for name, own in SERVES.items() if kind not in own)
+        idle *= all(name.startswith("pcbench.") for name in classes)
         return Code((f"pcbench.sweep.{function}", *classes), called, idle)
 
 

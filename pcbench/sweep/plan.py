@@ -43,7 +43,7 @@ class PlannedCell:
     @cached_property
     def key(self) -> str:
         """Equal for cells with the same result."""
-        return f"{self.model_key}/{self.keys.data_checksum}/{key(self.cell.settings()['attack'])}"
+        return f"{self.model_key}/{self.keys.data_checksum}/{key(self.keys.attack())}"
 
     @cached_property
     def source(self) -> "PlannedCell | None":
@@ -83,10 +83,10 @@ def plan(
         except InvalidCellError as error:
             dropped[str(error)] += 1
             continue
-        keys = Keys(cell, data.binary, data.training_checksum, data.checksum)
-        place = folder_of(request.cell), sweep_folder, group, request.store, request.folders
+        keys = Keys(cell, data.binary, data.training_checksum, data.checksum, data.mixed)
+        place = folder_of(cell), sweep_folder, group, request.store, request.folders
         planned = PlannedCell(
-            keys, *place, request.wandb, data.sizes(), _source(request.cell, data)
+            keys, *place, request.wandb, data.sizes(), _source(request.cell, cell, data)
         )
         cells.setdefault(cell.folder_name(), planned)
     if not cells:
@@ -97,9 +97,9 @@ def plan(
     return Plan(list(cells.values()), dropped, len(grid) - len(cells) - dropped.total())
 
 
-def _source(cell: Cell, data: Dataset) -> Cell | None:
+def _source(cell: Cell, resolved: Cell, data: Dataset) -> Cell | None:
     """From the unresolved cell, since the default step and optimiser depend on the mode."""
-    transfers = isinstance(cell.attack, TransferableAttack) and cell.attack.transfers
+    transfers = isinstance(resolved.attack, TransferableAttack) and resolved.attack.transfers
     if not transfers or cell.mode == GENERATIVE:
         return None
     return cell.model_copy(update={"mode": GENERATIVE}).resolve(data)

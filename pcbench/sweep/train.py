@@ -39,6 +39,6 @@ def train_model(
     patience = cell.stopping.patience(math.ceil(len(data.train.x) / size))
     schedule = Schedule(cell.optimizer.build, size, cell.stopping.min_delta, *patience)
     mode, limits = cell.mode.build(model, schedule), cell.trainer.arguments()
-    mode.confine(data)
+    mode.confine(cell.threat.applied(data))
     with threads_for(model.count_parameters()):
         return model, fit(mode, data.train, data.valid, cell.seed, limits, on_epoch, checkpoint)

@@ -53,10 +53,10 @@ class Mode(LightningModule, ABC):
         """The loss of each row, in nats: (n,)."""
 
     def confine(self, data: Dataset) -> None:
-        """Keep any continuous adversary within the range of the training rows."""
-        for module in self.children():
+        """Keep any adversary to the threat, and within the range of the training rows."""
+        for module in self.modules():
             if isinstance(module, Bounded):
-                module.bounds = torch.from_numpy(data.training_bounds())
+                module.confine(data)
 
     def training_step(self, batch: Batch) -> Tensor:
         # Not the mean: a row in a short last batch must count no more than any other.
@@ -136,7 +136,7 @@ class Hybrid(Discriminative):
 
 
 class Adversarial(Discriminative):
-    """The discriminative loss at the point within `eps` where the true class leads least."""
+    """The discriminative loss at the point within the budget where the true class leads least."""
 
     def __init__(
         self,
@@ -144,14 +144,14 @@ class Adversarial(Discriminative):
         schedule: Schedule,
         label_smoothing: float,
         adversary: Adversary,
-        eps: float,
+        budget: float,
     ) -> None:
         super().__init__(model, schedule, label_smoothing)
         self.adversary = adversary
-        self.eps = eps
+        self.budget = budget
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
-        return super().losses(self.adversary(self.model, x, self.eps, y), y)
+        return super().losses(self.adversary(self.model, x, self.budget, y), y)
 
 
 class Generative(Mode):

@@ -45,7 +45,13 @@ def test_the_same_seed_gives_the_same_metrics(tmp_path, cell):
 def test_settings_invalidate_exactly_what_depends_on_them(tmp_path):
     cell = "mode=regularized attack=greedy attack.samples=20"
     run_cell(tmp_path, cell)
-    for change in ["", "eps=9 norm=linf", "trainer.enable_progress_bar=true", "paths.data=other"]:
+    for change in [
+        "",
+        "eps=9 norm=linf",
+        "threat.units=std",
+        "trainer.enable_progress_bar=true",
+        "paths.data=other",
+    ]:
         assert reused(run_cell(tmp_path, f"{cell} {change}")) == (True, True), change
     for change in ["attack.h=2", "attack.samples=21", "attack=random"]:
         assert reused(run_cell(tmp_path, f"{cell} {change}")) == (True, False), change
@@ -60,6 +66,14 @@ def test_settings_invalidate_exactly_what_depends_on_them(tmp_path):
         "dataset.split_seed=1",
     ]:
         assert reused(run_cell(tmp_path, f"{cell} {change}")) == (False, False), change
+
+
+def test_a_threat_invalidates_only_what_works_under_it(tmp_path):
+    for mode, model_reused in (("generative", True), ("adversarial", False)):
+        cell = f"dataset=wdbc mode={mode} attack=fgm samples=5"
+        run_cell(tmp_path, cell)
+        assert reused(run_cell(tmp_path, f"{cell} h=4")) == (True, True)
+        assert reused(run_cell(tmp_path, f"{cell} threat.units=range")) == (model_reused, False)
 
 
 def test_another_test_split_is_scored_anew_by_the_stored_model(tmp_path, monkeypatch):

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from pcbench.attacks.norms import NORMS, Norm
+from pcbench.errors import InvalidCellError
 from pcbench.results.kinds import AttackKind
-from pcbench.sweep.components.base import AttackSettings, Outcome, Trait
+from pcbench.sweep.components.base import AttackSettings, IfUsed, ModelSettings, Outcome, Trait
 
 if TYPE_CHECKING:
     from pcbench.attacks.norm_bounded import Attack
@@ -24,12 +26,16 @@ Queries = Annotated[int, Field(ge=20)]  # hsj ends on a binary search, which alw
 
 
 class NoAttack(AttackSettings):
+    under_threat: ClassVar = False
+
     def run(self, model: Model, data: Dataset, bench: Bench) -> Outcome:
         return Outcome()
 
 
 class DeclaredAttack(AttackSettings):
     """It only says which search runs under which protocol. `evaluation/` does the rest."""
+
+    under_threat: ClassVar[bool | None] = True
 
     samples: PositiveInt | None
 
@@ -41,28 +47,43 @@ class DeclaredAttack(AttackSettings):
 
 
 class ClassifierAttack(DeclaredAttack):
-    needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES, Trait.CONTINUOUS})
+    needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES, Trait.NUMBERS})
     attack_kind: ClassVar = AttackKind("class", minimises=True, gradients=True)
+    sees_only_classes: ClassVar = False
 
     norm: Norm
+    h: IfUsed[NonNegativeInt]
+
+    def resolve(self, data: Dataset) -> Self:
+        return self if data.exposed(discrete=True) else self.model_copy(update={"h": None})
+
+    def check(self, model: ModelSettings, data: Dataset) -> None:
+        if self.sees_only_classes and self.h and data.exposed(discrete=True):
+            raise InvalidCellError(
+                f"attack={self.name} cannot choose changes of bits or categories from predicted "
+                "classes alone. Set attack.h=0, or choose attack=min_norm."
+            )
 
     def requirements(self) -> frozenset[Trait]:
         return self.needs | {Trait.GRADIENTS} if self.attack_kind.gradients else self.needs
 
     @abstractmethod
-    def searches(self) -> dict[str, Attack]:
+    def searches(self, data: Dataset) -> dict[str, Attack]:
         """By name. Each row keeps the closest result of all."""
 
     def protocol(self, model: Model, data: Dataset, bench: Bench) -> Protocol:
         from pcbench.evaluation.distances import Distances
 
-        return Distances(model, data, bench, self.samples, self.searches(), NORMS[self.norm])
+        return Distances(
+            model, data, bench, self.samples, self.searches(data), NORMS[self.norm], self.h or 0
+        )
 
-    def alone(self, search: Search, batch_size: int) -> dict[str, Attack]:
+    def alone(self, search: Search, batch_size: int, masks: bool = False) -> dict[str, Attack]:
         from pcbench.attacks.norm_bounded import Attack
 
-        kind = self.attack_kind
-        return {self.name: Attack(search, batch_size, kind.minimises, kind.gradients is False)}
+        kind, eps = self.attack_kind, getattr(self, "eps", None)
+        blind = kind.gradients is False
+        return {self.name: Attack(search, batch_size, kind.minimises, blind, eps, masks)}
 
 
 class Fgm(ClassifierAttack):
@@ -75,7 +96,7 @@ class Fgm(ClassifierAttack):
 
     eps: NonNegativeFloat
 
-    def searches(self) -> dict[str, Attack]:
+    def searches(self, data: Dataset) -> dict[str, Attack]:
         from pcbench.attacks.art import fgm
 
         return self.alone(partial(fgm, eps=self.eps), batch_size=128)
@@ -89,17 +110,24 @@ class Pgd(ClassifierAttack):
     rivals: PositiveInt
     from_boundary: bool
 
-    def searches(self) -> dict[str, Attack]:
+    def searches(self, data: Dataset) -> dict[str, Attack]:
+        from pcbench.attacks.min_norm import min_norm
         from pcbench.attacks.pgd import pgd
 
-        settings = self.model_dump(include={"eps", "steps", "rivals", "from_boundary"})
-        return self.alone(partial(pgd, **settings), batch_size=32)
+        # With changes or whole numbers, min_norm needs turns of its own to be at its best.
+        apart = self.from_boundary and (bool(self.h) or "whole" in data.kinds)
+        runs = partial(pgd, eps=self.eps, steps=self.steps, rivals=self.rivals)
+        (attack,) = self.alone(
+            partial(runs, from_boundary=self.from_boundary and not apart), 32, masks=True
+        ).values()
+        closest = replace(attack, search=min_norm, minimises=True)
+        return {self.name: replace(attack, then=closest) if apart else attack}
 
 
 class CarliniWagner(ClassifierAttack):
     steps: PositiveInt | None
 
-    def searches(self) -> dict[str, Attack]:
+    def searches(self, data: Dataset) -> dict[str, Attack]:
         from pcbench.attacks.art import carlini_wagner
 
         steps, batch_size = {"l2": (10, 32), "linf": (300, 1)}[self.norm]
@@ -108,11 +136,12 @@ class CarliniWagner(ClassifierAttack):
 
 class HopSkipJump(ClassifierAttack):
     attack_kind: ClassVar = AttackKind("class", minimises=True, gradients=False)
+    sees_only_classes: ClassVar = True
 
     steps: PositiveInt
     max_queries: Queries
 
-    def searches(self) -> dict[str, Attack]:
+    def searches(self, data: Dataset) -> dict[str, Attack]:
         from pcbench.attacks.art import hop_skip_jump
 
         search = partial(hop_skip_jump, steps=self.steps, max_queries=self.max_queries)
@@ -122,27 +151,33 @@ class HopSkipJump(ClassifierAttack):
 class MinNorm(ClassifierAttack):
     steps: int = Field(ge=3)
 
-    def searches(self) -> dict[str, Attack]:
+    def searches(self, data: Dataset) -> dict[str, Attack]:
         from pcbench.attacks.min_norm import min_norm
 
-        return self.alone(partial(min_norm, steps=self.steps), batch_size=32)
+        return self.alone(partial(min_norm, steps=self.steps), batch_size=32, masks=True)
 
 
 class Ensemble(ClassifierAttack):
     needs: ClassVar = ClassifierAttack.needs | {Trait.GRADIENTS}
     attack_kind: ClassVar = AttackKind("class", minimises=True)
+    sees_only_classes: ClassVar = True
 
     min_norm_steps: int = Field(ge=3)
     cw_steps: PositiveInt | None
     hsj_steps: PositiveInt
     hsj_max_queries: Queries
 
-    def searches(self) -> dict[str, Attack]:
-        shared: dict[str, object] = {"_target_": self.target, "norm": self.norm, "samples": None}
+    def searches(self, data: Dataset) -> dict[str, Attack]:
+        shared: dict[str, object] = {
+            "_target_": self.target,
+            "norm": self.norm,
+            "samples": None,
+            "h": None,
+        }
         hsj = {"name": "hsj", "steps": self.hsj_steps, "max_queries": self.hsj_max_queries}
         members = (
             MinNorm.model_validate(shared | {"name": "min_norm", "steps": self.min_norm_steps}),
             CarliniWagner.model_validate(shared | {"name": "cw", "steps": self.cw_steps}),
             HopSkipJump.model_validate(shared | hsj),
         )
-        return {name: own for member in members for name, own in member.searches().items()}
+        return {name: own for member in members for name, own in member.searches(data).items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from enum import Enum
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
@@ -30,7 +30,11 @@ class Trait(Enum):
 
     LABELS = "class labels", "dataset", "Choose a labelled dataset, such as wdbc."
     BINARY = "binary features", "dataset", "Choose a binary dataset, such as binary_digits."
-    CONTINUOUS = "continuous features", "dataset", "Choose a continuous dataset, such as wdbc."
+    CONTINUOUS = "continuous features alone", "dataset", "Choose a dataset such as wdbc."
+    DISCRETE = "binary features or categories alone", "dataset", "Choose binary_digits, say."
+    UNMIXED = "features that are all bits or all numbers", "dataset", "Choose another model."
+    CHANGES = "binary features or categories to change", "dataset", "Choose binary_digits, say."
+    NUMBERS = "continuous features to move", "dataset", "Choose a dataset such as wdbc."
     IMAGES = "images", "dataset", "Choose an image dataset, such as binary_digits."
     MNIST = "MNIST's images", "dataset", "Choose dataset=mnist, or attack.source=generated."
     COMPLETE = (
@@ -68,6 +72,11 @@ CIRCUIT = frozenset({Trait.LIKELIHOOD, Trait.MARGINALS, Trait.CIRCUIT})  # what 
 ASSUMED = frozenset({Trait.COMPLETE, Trait.COMPLETE_FOR_TRAINING, Trait.GRADIENTS})
 
 
+T = TypeVar("T")
+# A setting that some data has no use for. It is then null, and left out of the record.
+IfUsed = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
@@ -77,6 +86,8 @@ class Component(Settings):
 
     needs: ClassVar[frozenset[Trait]] = frozenset()
     provides: ClassVar[frozenset[Trait]] = frozenset()
+    # Whether it keeps to the threat's fixed columns and units, or alters no row. None: who knows.
+    under_threat: ClassVar[bool | None] = None
 
     target: str = Field(alias="_target_")
     name: str = Field(pattern=r"^\w+$")
@@ -105,6 +116,13 @@ class DatasetSettings(Component):
     def __hash__(self) -> int:
         return hash(repr(self))  # pydantic's own fails on a dictionary of checksums
 
+    def offers(self) -> frozenset[Trait]:
+        implied = {
+            Trait.BINARY: {Trait.DISCRETE, Trait.CHANGES, Trait.UNMIXED},
+            Trait.CONTINUOUS: {Trait.NUMBERS, Trait.UNMIXED},
+        }
+        return self.provides.union(*(implied.get(trait, ()) for trait in self.provides))
+
     @abstractmethod
     def load(self, folders: DataFolders) -> Dataset: ...
 
@@ -113,7 +131,11 @@ def lacking_in(data: Dataset) -> set[Trait]:
     found = {
         Trait.LABELS: data.train.y is not None,
         Trait.BINARY: data.binary,
-        Trait.CONTINUOUS: not data.binary,
+        Trait.CONTINUOUS: not any(data.levels),
+        Trait.DISCRETE: all(data.levels),
+        Trait.UNMIXED: not data.mixed,
+        Trait.CHANGES: data.exposed(discrete=True),
+        Trait.NUMBERS: data.exposed(discrete=False),
         Trait.IMAGES: data.image_shape is not None,
         Trait.COMPLETE: data.complete,
         Trait.COMPLETE_FOR_TRAINING: data.complete_for_training,

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Corruption(DeclaredAttack):
-    needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES, Trait.CONTINUOUS})
+    needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES, Trait.NUMBERS})
     detectable: ClassVar[bool] = True
 
     @abstractmethod
@@ -50,7 +50,7 @@ class Noise(Corruption):
         return [f"{sigma:g}" for sigma in sorted(set(self.sigmas))]
 
     def corrupt(self, name: str, data: Dataset, rows: Indices, bench: Bench) -> Values:
-        return with_noise(data.test.x[rows], float(name), bench.seed)
+        return with_noise(data.test.x[rows], float(name), bench.seed, data)
 
 
 class Missing(Corruption):
@@ -64,11 +64,12 @@ class Missing(Corruption):
         return [f"{share:g}" for share in sorted(set(self.shares))]
 
     def corrupt(self, name: str, data: Dataset, rows: Indices, bench: Bench) -> Values:
-        return with_gaps(data.test.x[rows], float(name), bench.seed)
+        return with_gaps(data.test.x[rows], float(name), bench.seed, data)
 
 
 class MnistC(Corruption):
     needs: ClassVar = Corruption.needs | {Trait.IMAGES, Trait.COMPLETE}
+    under_threat: ClassVar = None
 
     source: Literal["official", "generated"]
     url: str

@@ -1,17 +1,25 @@
-"""The `attack` group: attacks on the likelihood, within h bit flips."""
+"""The `attack` group: attacks on the likelihood, within h changed bits or categories."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from pcbench.attacks.norms import NORMS, Norm
 from pcbench.errors import InvalidCellError
 from pcbench.evaluation.bench import Bench
 from pcbench.results.kinds import AttackKind
 from pcbench.sweep.components.attacks import DeclaredAttack
-from pcbench.sweep.components.base import ModelSettings, Outcome, Samples, Trait, TransferableAttack
+from pcbench.sweep.components.base import (
+    IfUsed,
+    ModelSettings,
+    Outcome,
+    Samples,
+    Trait,
+    TransferableAttack,
+)
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor
@@ -22,17 +30,21 @@ if TYPE_CHECKING:
     from pcbench.models.base import Model
     from pcbench.proofs import worst_case
 
+    Allowed = Tensor | None
+
 QUERY_PERCENTAGES = (20, 50, 80)
 
 
 class HammingAttack(DeclaredAttack, TransferableAttack):
-    needs: ClassVar = frozenset({Trait.BINARY, Trait.LIKELIHOOD})
+    needs: ClassVar = frozenset({Trait.BINARY, Trait.CHANGES, Trait.LIKELIHOOD})
     attack_kind: ClassVar = AttackKind("likelihood")
 
     h: NonNegativeInt
 
     @abstractmethod
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> Tensor | worst_case.WorstCase:
+    def search(
+        self, model: Circuit, x: Tensor, stream: Generator, allowed: Allowed
+    ) -> Tensor | worst_case.WorstCase:
         """The points found for one batch."""
 
     def queries(self) -> tuple[int, ...]:
@@ -47,22 +59,46 @@ class HammingAttack(DeclaredAttack, TransferableAttack):
         return self.protocol(model, data, Bench(seed)).transfer(samples)
 
 
-class Greedy(HammingAttack):
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> Tensor:
+class GreedyOnLikelihood(HammingAttack):
+    def search(self, model: Circuit, x: Tensor, stream: Generator, allowed: Allowed) -> Tensor:
         from pcbench.attacks.hamming import greedy
 
-        return greedy(model, x, self.h)
+        return greedy(model, x, self.h, None, allowed)
+
+
+class Greedy(GreedyOnLikelihood):
+    """Where there are numbers to move, a descent follows. Elsewhere it also aims at the class."""
+
+    needs: ClassVar = frozenset({Trait.CHANGES})
+
+    eps: IfUsed[NonNegativeFloat]
+    norm: IfUsed[Norm]
+
+    def check(self, model: ModelSettings, data: Dataset) -> None:
+        if Trait.LIKELIHOOD not in model.offers() and data.exposed(discrete=False):
+            raise InvalidCellError(
+                "Beside numbers, attack=greedy needs a likelihood. Choose attack=pgd or min_norm."
+            )
+
+    def resolve(self, data: Dataset) -> Self:
+        if data.exposed(discrete=False):
+            return self
+        return self.model_copy(update={"eps": None, "norm": None})
 
     def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
-        from pcbench.evaluation.flips import MisleadingFlips
+        from pcbench.attacks.adversaries import least_likely
+        from pcbench.evaluation.flips import Flips, MisleadingFlips
 
+        if data.exposed(discrete=False):
+            search = least_likely(data, self.h, self.eps or 0, NORMS[self.norm or "l2"])
+            return Flips(model, data, bench, self.samples, search, self.queries())
         if data.test.y is None:
             return super().protocol(model, data, bench)
         arguments = self.samples, self.search, self.queries(), self.h
         return MisleadingFlips(model, data, bench, *arguments)
 
 
-class Completion(Greedy):
+class Completion(GreedyOnLikelihood):
     needs: ClassVar = HammingAttack.needs | {Trait.IMAGES, Trait.CIRCUIT, Trait.COMPLETE}
     attack_kind: ClassVar = AttackKind()
 
@@ -75,10 +111,10 @@ class Completion(Greedy):
 class Random(HammingAttack):
     neighbours: PositiveInt
 
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> Tensor:
+    def search(self, model: Circuit, x: Tensor, stream: Generator, allowed: Allowed) -> Tensor:
         from pcbench.attacks.hamming import worst_random_neighbour
 
-        return worst_random_neighbour(model, x, self.h, self.neighbours, stream)
+        return worst_random_neighbour(model, x, self.h, self.neighbours, stream, allowed)
 
 
 class WorstCase(HammingAttack):
@@ -97,10 +133,12 @@ class WorstCase(HammingAttack):
     def queries(self) -> tuple[int, ...]:
         return ()
 
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> worst_case.WorstCase:
+    def search(
+        self, model: Circuit, x: Tensor, stream: Generator, allowed: Allowed
+    ) -> worst_case.WorstCase:
         from pcbench.proofs import worst_case
 
-        return worst_case.worst_case(model, x, self.h, self.steps, self.branchings)
+        return worst_case.worst_case(model, x, self.h, self.steps, self.branchings, allowed)
 
 
 class Evidence(HammingAttack):
@@ -112,9 +150,9 @@ class Evidence(HammingAttack):
     def queries(self) -> tuple[int, ...]:
         return (self.query,)
 
-    def search(self, model: Circuit, x: Tensor, stream: Generator) -> Tensor:
+    def search(self, model: Circuit, x: Tensor, stream: Generator, allowed: Allowed) -> Tensor:
         from pcbench.attacks.hamming import greedy_on_evidence
         from pcbench.evaluation.sampling import query_mask
 
         query = query_mask(model.variables, self.query, stream.initial_seed())
-        return greedy_on_evidence(model, x, self.h, x.new_tensor(query).bool())
+        return greedy_on_evidence(model, x, self.h, x.new_tensor(query).bool(), allowed)

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pcbench.errors import InvalidCellError
 from pcbench.sweep.components.base import CIRCUIT, ModelSettings, Trait, check_size
-from pcbench.sweep.components.networks import NetworkSettings, WithLeaves
+from pcbench.sweep.components.networks import NetworkSettings, WithLeaves, encoded_levels
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 DEFAULT_DEPTH = 3
 MAX_TREE_VARIABLES = 10_000  # a Chow-Liu tree compares every pair
+
+
+def _features(data: Dataset, a_number: int = 1) -> int:
+    return sum(abs(own) or a_number for own in data.levels)
 
 
 class Rat(WithLeaves):
@@ -39,7 +43,7 @@ class Rat(WithLeaves):
                 f"Set model.depth to {deepest} or less."
             )
         weights = self.repetitions * (
-            self.leaves * data.variables
+            self.leaves * _features(data)
             + max(self.leaves, self.sums) ** 2 * (self.sums * (2**depth - 2) + data.classes)
         )
         check_size(weights, "model.repetitions, model.leaves or model.sums")
@@ -74,40 +78,45 @@ class MatchedMlp(NetworkSettings, Rat):
 
         assert self.depth is not None, "resolve first"
         parameters = Rat.build(self, Rat.lay_out(self, data, seed=0), data).count_parameters()
-        return Mlp.matching(data.variables, data.classes, self.depth, parameters)
+        return Mlp.matching(
+            data.variables, data.classes, self.depth, parameters, encoded_levels(data)
+        )
 
 
 class LearnedTree(ModelSettings):
-    needs: ClassVar = frozenset({Trait.BINARY})
-
     def resolve(self, data: Dataset) -> Self:
-        if data.variables > MAX_TREE_VARIABLES:
+        if _features(data, a_number=8) > MAX_TREE_VARIABLES:
             raise InvalidCellError(
-                f"model={self.name} takes at most {MAX_TREE_VARIABLES:,} features. Choose rat."
+                f"model={self.name} takes at most {MAX_TREE_VARIABLES:,} bits and words, where a "
+                "number counts as 8. Choose rat."
             )
         return self
 
 
-class Hclt(LearnedTree):
+class Hclt(LearnedTree, WithLeaves):
     provides: ClassVar = CIRCUIT
     default_lr: ClassVar = 0.1
 
     states: int = Field(ge=1, le=512)
 
     def lay_out(self, data: Dataset, seed: int) -> Any:
-        from pcbench.circuits.chow_liu import centred_chow_liu_tree, without_gaps
+        from pcbench.circuits.category_trees import as_codes, information, sizes_of
+        from pcbench.circuits.chow_liu import centred_chow_liu_tree, centred_tree, without_gaps
 
-        return centred_chow_liu_tree(without_gaps(data.train.x))
+        if data.binary:
+            return centred_chow_liu_tree(without_gaps(data.train.x))
+        return centred_tree(information(as_codes(data.train.x, data.levels), sizes_of(data.levels)))
 
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.circuits.hclt import HiddenChowLiuTree
 
-        circuit = HiddenChowLiuTree(layout, self.states)
+        circuit = HiddenChowLiuTree(layout, self.states, self.family(data))
         circuit.initialise(data.train.tensors()[0])
         return circuit
 
 
 class Cutset(LearnedTree):
+    needs: ClassVar = frozenset({Trait.DISCRETE})
     provides: ClassVar = CIRCUIT | {Trait.EXACT_SEARCH}
     default_lr: ClassVar = 0.05
 
@@ -116,17 +125,29 @@ class Cutset(LearnedTree):
     smoothing: PositiveFloat
 
     def lay_out(self, data: Dataset, seed: int) -> Any:
+        from pcbench.circuits.category_trees import as_codes, learn_category_cutsets, sizes_of
         from pcbench.circuits.chow_liu import learn_cutset_network, without_gaps
 
-        splits = without_gaps(data.train.x), without_gaps(data.valid.x)
-        return learn_cutset_network(*splits, self.max_depth, self.min_rows, self.smoothing)
+        limits = self.max_depth, self.min_rows, self.smoothing
+        if data.binary:
+            return learn_cutset_network(
+                without_gaps(data.train.x), without_gaps(data.valid.x), *limits
+            )
+        train, valid = (as_codes(split.x, data.levels) for split in (data.train, data.valid))
+        return learn_category_cutsets(train, valid, sizes_of(data.levels), *limits)
 
     def build(self, layout: Any, data: Dataset) -> Model:
         import torch
 
+        from pcbench.circuits.category_cutset import CategoryCutset
+        from pcbench.circuits.category_trees import as_codes
         from pcbench.circuits.chow_liu import without_gaps
         from pcbench.circuits.cutset import CutsetNetwork
 
+        if data.mixed:
+            network = CategoryCutset(list(data.levels), layout, self.smoothing)
+            network.initialise(torch.from_numpy(as_codes(data.train.x, data.levels)))
+            return network
         paths, parents = layout
         circuit = CutsetNetwork(paths, parents, self.smoothing)
         circuit.initialise(torch.from_numpy(without_gaps(data.train.x)))

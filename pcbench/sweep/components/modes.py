@@ -7,18 +7,53 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from pcbench.attacks.norms import NORMS, Norm
-from pcbench.errors import ConfigError
+from pcbench.errors import ConfigError, InvalidCellError
 from pcbench.results.kinds import ModeKind
 from pcbench.sweep.components.base import ModelSettings, ModeSettings, Trait
 
 if TYPE_CHECKING:
+    from pcbench.attacks.projected import Objective
+    from pcbench.attacks.rules import Ruled
     from pcbench.data.dataset import Dataset
     from pcbench.models.base import Model
     from pcbench.models.density import Density
     from pcbench.training.modes import Adversary, Mode, Schedule
 
 
+class WithAdversary(ModeSettings):
+    """`h` serves bits and categories, and the other settings numbers."""
+
+    under_threat: ClassVar = True
+
+    h: NonNegativeInt | None
+    eps: NonNegativeFloat | None
+    norm: Norm | None
+    steps: PositiveInt | None
+
+    def requirements(self) -> frozenset[Trait]:
+        return self.needs | {Trait.GRADIENTS} if self.steps else self.needs
+
+    def adapt(self, data: Dataset) -> Self:
+        changes, moves = data.exposed(discrete=True), data.exposed(discrete=False)
+        used = {"h": changes, "eps": moves, "norm": moves, "steps": moves}
+        if not (changes or moves):
+            raise InvalidCellError(f"threat.fixed leaves mode={self.name} nothing to change.")
+        if any(getattr(self, key) is None for key in used if used[key]):
+            raise ConfigError("mode.h, mode.eps, mode.norm and mode.steps need values.")
+        return self.model_copy(update={key: None for key in used if not used[key]})
+
+    def adversary_and_budget(self, change: Ruled, objective: Objective) -> tuple[Adversary, float]:
+        from pcbench.attacks.adversaries import ChangeAndMove
+        from pcbench.attacks.projected import ProjectedDescent
+
+        if self.eps is None or self.norm is None or self.steps is None:
+            return change, self.h or 0
+        move = ProjectedDescent(objective, NORMS[self.norm], self.steps)
+        return ChangeAndMove(change, self.h, move) if self.h else move, self.eps
+
+
 class Discriminative(ModeSettings):
+    under_threat: ClassVar = False
     mode_kind: ClassVar = ModeKind(rank=1)
     needs: ClassVar = frozenset({Trait.LABELS, Trait.CLASSES})
 
@@ -49,23 +84,20 @@ class Hybrid(Discriminative):
         return modes.Hybrid(cast("Density", model), schedule, self.label_smoothing, self.weight)
 
 
-class Adversarial(Discriminative):
+class Adversarial(WithAdversary, Discriminative):
     mode_kind: ClassVar = ModeKind(rank=4)
-    needs: ClassVar = Discriminative.needs | {Trait.CONTINUOUS, Trait.GRADIENTS}
-
-    eps: NonNegativeFloat
-    norm: Norm
-    steps: PositiveInt
 
     def build(self, model: Model, schedule: Schedule) -> Mode:
-        from pcbench.attacks.projected import ProjectedDescent, lead
+        from pcbench.attacks.adversaries import Misleading
+        from pcbench.attacks.projected import lead
         from pcbench.training import modes
 
-        adversary = ProjectedDescent(lead, NORMS[self.norm], self.steps)
-        return modes.Adversarial(model, schedule, self.label_smoothing, adversary, self.eps)
+        adversary = self.adversary_and_budget(Misleading(), lead)
+        return modes.Adversarial(model, schedule, self.label_smoothing, *adversary)
 
 
 class Generative(ModeSettings):
+    under_threat: ClassVar = False
     mode_kind: ClassVar = ModeKind(rank=3)
     needs: ClassVar = frozenset({Trait.LIKELIHOOD})
     provides: ClassVar = frozenset({Trait.LIKELIHOOD_LOSS})
@@ -76,31 +108,21 @@ class Generative(ModeSettings):
         return modes.Generative(model, schedule)
 
 
-class Robust(Generative):
-    """The first two settings serve binary data, the others continuous data."""
-
+class Robust(WithAdversary, Generative):
     mode_kind: ClassVar = ModeKind(rank=6)
 
-    h: NonNegativeInt | None
     adversary: Literal["greedy", "exact"] | None
-    eps: NonNegativeFloat | None
-    norm: Norm | None
-    steps: PositiveInt | None
 
     def requirements(self) -> frozenset[Trait]:
         exact = {Trait.EXACT_SEARCH, Trait.COMPLETE_FOR_TRAINING}
-        descent = {Trait.GRADIENTS} if self.steps else set()  # `adapt` clears them on bits
-        return self.needs | (exact if self.adversary == "exact" else descent)
+        return self.needs | exact if self.adversary == "exact" else super().requirements()
 
     def adapt(self, data: Dataset) -> Self:
-        if None in ((self.h,) if data.binary else (self.eps, self.norm, self.steps)):
-            raise ConfigError("mode.h, mode.eps, mode.norm and mode.steps need values.")
-        if not data.binary:
-            return self.model_copy(update={"h": None, "adversary": None})
-        adversary = self.adversary if data.complete_for_training else "greedy"
-        return self.model_copy(
-            update={"adversary": adversary, "eps": None, "norm": None, "steps": None}
-        )
+        adapted = super().adapt(data)
+        if data.mixed and self.adversary == "exact":
+            raise InvalidCellError("mode.adversary=exact needs bits alone. Set it to greedy.")
+        adversary = self.adversary if data.binary and data.complete_for_training else "greedy"
+        return adapted.model_copy(update={"adversary": None if adapted.h is None else adversary})
 
     def resolve(self, model: ModelSettings) -> Self:
         if self.h is None:
@@ -109,17 +131,13 @@ class Robust(Generative):
         return self.model_copy(update={"adversary": self.adversary or strongest})
 
     def search(self) -> tuple[Adversary, float]:
-        """The adversary and its budget."""
+        from pcbench.attacks.adversaries import Unlikely
         from pcbench.attacks.hamming import greedy
-        from pcbench.attacks.projected import ProjectedDescent, likelihood
+        from pcbench.attacks.projected import likelihood
         from pcbench.proofs.exact import exact
 
-        if self.h is None:
-            assert self.eps is not None
-            assert self.norm is not None
-            assert self.steps is not None
-            return ProjectedDescent(likelihood, NORMS[self.norm], self.steps), self.eps
-        return exact if self.adversary == "exact" else greedy, self.h
+        change = Unlikely(exact if self.adversary == "exact" else greedy)
+        return self.adversary_and_budget(change, likelihood)
 
     def build(self, model: Model, schedule: Schedule) -> Mode:
         from pcbench.training import modes

@@ -16,12 +16,20 @@ if TYPE_CHECKING:
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
+def encoded_levels(data: Dataset) -> list[int]:
+    """What a network needs for its one-hot inputs."""
+    return list(data.levels) if data.mixed else []
+
+
 class WithLeaves(ModelSettings):
     min_variance: float = Field(ge=1e-4)  # smaller ones lose digits in float32
 
     def family(self, data: Dataset) -> Family:
         from pcbench.circuits.leaves import BERNOULLI, gaussian
+        from pcbench.circuits.mixed import mixed
 
+        if data.mixed:
+            return mixed(data.levels, self.min_variance)
         return BERNOULLI if data.binary else gaussian(self.min_variance)
 
 
@@ -53,11 +61,11 @@ class Mlp(HiddenLayers):
     def build(self, layout: Any, data: Dataset) -> Model:
         from pcbench.baselines import mlp
 
-        return mlp.Mlp(data.variables, data.classes, self.depth, self.width)
+        return mlp.Mlp(data.variables, data.classes, self.depth, self.width, encoded_levels(data))
 
 
 class Made(HiddenLayers, WithLeaves):
-    needs: ClassVar = frozenset()
+    needs: ClassVar = frozenset({Trait.UNMIXED})
     provides: ClassVar = frozenset({Trait.CLASSES, Trait.LIKELIHOOD})
     weights_a_variable: ClassVar = 3
 
@@ -88,7 +96,9 @@ class EqualSizeMlp(NetworkSettings):
         from pcbench.baselines import mlp
 
         circuit = self.circuit.build(self.circuit.lay_out(data, seed=0), data)
-        return mlp.Mlp.matching(data.variables, data.classes, 2, circuit.count_parameters())
+        return mlp.Mlp.matching(
+            data.variables, data.classes, 2, circuit.count_parameters(), encoded_levels(data)
+        )
 
 
 class Cnn(NetworkSettings):

@@ -16,6 +16,7 @@ from pcbench.errors import ConfigError
 from pcbench.results.kinds import AttackKind
 from pcbench.sweep.components.attacks import ClassifierAttack
 from pcbench.sweep.components.base import Component, ModelSettings, ModeSettings, Trait
+from pcbench.sweep.components.networks import encoded_levels
 
 if TYPE_CHECKING:
     from pcbench.attacks.norm_bounded import Attack
@@ -74,7 +75,10 @@ class OwnModel(ModelSettings, Own):
         return frozenset({Trait.CLASSES, *own})
 
     def requirements(self) -> frozenset[Trait]:
-        return super().requirements() | self.kind_of_data()
+        unmixed = (
+            {Trait.UNMIXED} if self.says("likelihood") else set()
+        )  # one-hot rows have no density
+        return super().requirements() | self.kind_of_data() | unmixed
 
     def lacking(self, data: Dataset) -> set[Trait]:
         from pcbench.models.own_trial import try_out
@@ -89,13 +93,16 @@ class OwnModel(ModelSettings, Own):
         from pcbench.models.own import OwnClassifier, OwnDensity
 
         wrapper = OwnDensity if Trait.LIKELIHOOD in self.offers() else OwnClassifier
-        return wrapper(self.target, data.variables, data.classes, data.binary, self.arguments)
+        sizes = data.variables, data.classes, data.binary
+        return wrapper(self.target, *sizes, self.arguments, encoded_levels(data))
 
     def baseline(self) -> ModelSettings:
         return self
 
 
 class OwnMode(ModeSettings, Own):
+    under_threat: ClassVar[bool | None] = False
+
     def requirements(self) -> frozenset[Trait]:
         needs = {Trait.LIKELIHOOD} if self.says("likelihood") else {Trait.LABELS, Trait.CLASSES}
         return frozenset(needs | self.kind_of_data())
@@ -111,6 +118,8 @@ class OwnMode(ModeSettings, Own):
 
 
 class OwnBoundedMode(OwnMode):
+    under_threat: ClassVar = None
+
     eps: NonNegativeFloat
     norm: Norm
 
@@ -118,7 +127,7 @@ class OwnBoundedMode(OwnMode):
 class OwnClosestAttack(ClassifierAttack, Own):
     attack_kind: ClassVar = AttackKind("class", minimises=True)
 
-    def searches(self) -> dict[str, Attack]:
+    def searches(self, data: Dataset) -> dict[str, Attack]:
         from pcbench.attacks.own import checked
 
         search = self.user_class(**self.arguments)
@@ -169,5 +178,5 @@ def settings_for(
     budget = {"eps": arguments["eps"], **norm} if "eps" in arguments else {}
     if group == "mode":
         return OwnBoundedMode if budget else OwnMode, ours | budget
-    ours["samples"] = axes["samples"] if "samples" in arguments else values.get("samples")
+    ours |= {key: axes[key] if key in arguments else values.get(key) for key in ("samples", "h")}
     return OwnBoundedAttack if budget else OwnClosestAttack, ours | norm | budget

@@ -22,6 +22,8 @@ def training_run(planned: PlannedCell, draft: Path) -> Iterator[Callable[[dict[s
     name = cell.label(attacked=False)
     folder = planned.sweep_folder / "training" / f"{name}-{key(planned.keys.model)[:8]}"
     settings = {name: own for name, own in cell.settings().items() if name != "attack"}
+    if not cell.mode.under_threat:
+        del settings["threat"]
     origin = [planned.keys.model[name] for name in ("code", "libraries", "data")]
     config = _config(cell.axes(attacked=False), settings, origin)
     with Run(planned.wandb, folder).open(planned.group, "training", name, config) as run:
