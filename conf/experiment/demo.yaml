@@ -11,6 +11,7 @@ hydra:
     exclude: # PGD training would double its time
       - dataset=wdbc mode=regularized
       - dataset=wdbc mode=robust
+      - dataset=binary_digits mode=baseline
     params:
       dataset: binary_digits,wdbc
       mode: baseline,discriminative,generative,regularized,robust

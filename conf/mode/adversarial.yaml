@@ -1,3 +1,3 @@
-# Maximise log p(y | x) at the point that PGD finds within mode.eps.
+# Maximise log p(y | x) at the worst point found within mode.h changes and mode.eps.
 _target_: pcbench.sweep.components.modes.Adversarial
 name: adversarial

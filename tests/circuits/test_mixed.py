@@ -113,7 +113,8 @@ def test_samples_follow_the_conditional_distribution(case):
 
 
 def test_em_never_lowers_the_likelihood_and_the_model_can_be_stored(case, tmp_path):
-    model, x = case[0], some(*case, n=80)
+    (model, rows, _), chosen = case, torch.randint(len(case[1]), (8,))
+    x = with_missing(rows[chosen].clamp(-5, 5).repeat(10, 1))
     optimizer, scores = ExpectationMaximisation(model.train().requires_grad_(), lr=1), []
 
     def closure():

@@ -90,15 +90,11 @@ def expected_pairs(model):
     if model in ("hclt", "clt", "cnet"):
         return set(product(likelihood, ON_BITS - {"missing"}))
     if model in ("mlp", "cnn"):
-        return set(product(networks, on_reals))
-    pairs = set(product(options("mode"), on_reals))
+        return set(product(networks, on_reals | {"greedy"}))
+    pairs = set(product(options("mode"), on_reals | {"greedy"}))
     if model == "made":
-        return pairs | set(product(set(options("mode")) - {"adversarial"}, ["greedy", "random"]))
-    return (
-        pairs
-        | set(product(likelihood | {"discriminative", "hybrid"}, ON_BITS))
-        | {("adversarial", "missing")}
-    )
+        return pairs | set(product(options("mode"), ["random"]))
+    return pairs | set(product(set(options("mode")) - {"baseline"}, ON_BITS))
 
 
 @pytest.mark.parametrize("model", options("model"))

@@ -43,7 +43,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def _settings(node: DictConfig) -> Iterator[str]:
     try:
-        fields = getattr(resolve_name(node._target_), "model_fields", ("norm", "samples"))
+        fields = getattr(resolve_name(node._target_), "model_fields", ("h", "norm", "samples"))
     except (ImportError, AttributeError, ValueError):
         fields = ()
     unused = defaulted(node) - set(fields)
