@@ -185,3 +185,13 @@ def test_a_large_folder_gets_only_its_first_verdicts(tmp_path, capsys, monkeypat
     shown, _ = reported(tmp_path, capsys)
     assert shown.count("most robust") == 1
     assert "No verdict for b.csv, rat. Report on a smaller folder." in shown
+
+
+def test_a_mode_is_named_with_the_settings_that_set_it_apart(tmp_path, capsys):
+    sweep(tmp_path, parts={"model": {"sums": 2}}, plain=holding(0))
+    for eps, left in ((0.2, 80), (0.5, 170)):
+        parts = {"model": {"sums": 9}, "mode_": {"eps": eps, "norm": "l2"}}
+        sweep(tmp_path, parts=parts, tough=holding(left))
+    shown, _ = reported(tmp_path, capsys)
+    assert "is tough (mode.eps=0.5 model.sums=9), ahead of tough (mode.eps=0.2" in shown
+    assert "at most 0.5 in ℓ2 (in standard deviations). This budget is the largest" in shown

@@ -55,9 +55,16 @@ class Contest:
         return FALLBACK_EPS, "This budget is the default, since no mode was trained for one."
 
     def name(self, row: Row) -> str:
-        """The mode, with its own settings if the contest has that mode more than once."""
-        twins = [other.shown for other in self.rows if other.mode == row.mode]
-        own = {k: v for k, v in row.shown.items() if any(twin.get(k) != v for twin in twins)}
+        """The mode, with the settings that set it apart from its rivals."""
+
+        def differs(key: str) -> bool:
+            if key.startswith("mode."):
+                rivals = [other for other in self.rows if other.mode == row.mode]
+            else:
+                rivals = [other for other in self.rows if key in other.shown]
+            return any(other.shown.get(key) != row.shown[key] for other in rivals)
+
+        own = {key: value for key, value in row.shown.items() if differs(key)}
         return f"{row.mode} ({describe(own)})" if own else row.mode
 
 
