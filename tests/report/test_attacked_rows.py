@@ -64,6 +64,8 @@ def test_changed_cells_are_marked_in_the_tables_words_and_units(tmp_path, capsys
     assert shares(tmp_path) == pytest.approx(
         {"island": 1, "ringed": 0.5, "bill": 0.75, "mass": 0.25}
     )
+    assert "at distance 0.32, beyond the budget" in page
+    assert "at distance 0, beyond" not in page
     elsewhere = [terminal, *(path.read_text() for path in tmp_path.glob("*.csv"))]
     assert not any("Torgersen" in text for text in elsewhere)
 

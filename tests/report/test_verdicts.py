@@ -83,7 +83,7 @@ def test_what_cannot_be_compared_gets_no_verdict(tmp_path, capsys, seeds, distan
     sweep(tmp_path, first=holding(170))
     sweep(tmp_path, seeds, parts, second=distances)
     for shown in reported(tmp_path, capsys):
-        assert "No verdict for birds.csv, rat." in shown
+        assert "No verdict for rat on birds.csv." in shown
         assert reason in shown
         assert "most robust" not in shown
 
@@ -96,7 +96,7 @@ def test_one_verdict_counts_each_row_with_its_best_attack(tmp_path, capsys):
     shown, _ = reported(tmp_path, capsys)
     assert shown.count("most robust") == 1
     assert "honest is 60.0%, against 10.0% for masked" in shown
-    assert "the best of near, within, may move the numbers by at most 0.5" in shown
+    assert "(each row's best of near, within) may move the numbers by at most 0.5" in shown
     assert "spared (no result under this attack)" in shown
 
 
@@ -184,7 +184,7 @@ def test_a_large_folder_gets_only_its_first_verdicts(tmp_path, capsys, monkeypat
         sweep(tmp_path, parts={"dataset": {"path": path}}, first=holding(170), second=holding(0))
     shown, _ = reported(tmp_path, capsys)
     assert shown.count("most robust") == 1
-    assert "No verdict for b.csv, rat. Report on a smaller folder." in shown
+    assert "No verdict for rat on b.csv. Report on a smaller folder." in shown
 
 
 def test_a_mode_is_named_with_the_settings_that_set_it_apart(tmp_path, capsys):

@@ -17,6 +17,7 @@ from pcbench.results.best_attack import Values
 MAX_CONTESTS, MAX_MODES, MAX_SEEDS = 4, 12, 10  # each one means reading samples files
 EXAMPLES = 6  # in all, but at least one for each mode
 LISTED_COLUMNS = 12  # of each of the two sorts
+ROUNDING = 1.0001  # a success within the budget may measure this much more
 CHANGED = ("bit", "category")
 
 
@@ -44,6 +45,15 @@ class Changes:
         budget = " ".join([settings["attack"], *(f"{k}={settings[f'attack.{k}']}" for k in keys)])
         limits = threats.limits(settings, threats.IN_A_TITLE)
         return f"{budget} ({limits})" if limits else budget
+
+    @property
+    def at_any_distance(self) -> bool:
+        first = self.contest.first
+        return any(cell.kinds.attack.minimises for cell in first.joins or [first])
+
+    def beyond_the_budget(self, row: AttackedRow) -> bool:
+        eps, _ = self.contest.eps
+        return eps is not None and (row.distance or 0) > eps * ROUNDING
 
     def leaned_on(self, numeric: bool) -> tuple[list[int], int]:
         """The places of the columns of one sort with the greatest shares; and how many others."""

@@ -32,7 +32,8 @@ class Contest:
     @cached_property
     def subject(self) -> str:
         data = {key: own for key, own in self.rows[0].shown.items() if key.startswith("dataset.")}
-        return f"{', '.join(map(str, place(self.settings)))} {describe(data)}".strip()
+        dataset, model = place(self.settings)
+        return f"{model} on {dataset} {describe(data)}".strip()
 
     @cached_property
     def modes(self) -> set[str]:

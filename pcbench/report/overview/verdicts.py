@@ -101,9 +101,9 @@ def _scores(contest: Contest, standings: list[Standing]) -> Iterator[str]:
 
 def _threat(contest: Contest) -> Iterator[str]:
     settings, (eps, source) = contest.settings, contest.eps
-    attack = f"the {settings['attack']}" if contest.first.joins else settings["attack"]
+    attack = f"each row's {settings['attack']}" if contest.first.joins else settings["attack"]
     if budget := threats.budget(settings, eps):
-        threat = f"The attacker, {attack}, may {budget}"
+        threat = f"The attack ({attack}) may {budget}"
     else:
         threat = f"The attack is {attack}, averaged over its variants"
     yield "; ".join(filter(None, [threat, threats.limits(settings)])) + "."
