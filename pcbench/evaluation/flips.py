@@ -126,8 +126,13 @@ class MisleadingFlips(Flips):
             "attack/clean_accuracy": accuracy(clean, y),
             "attacked/accuracy": accuracy(attacked, y),
         }
+        samples: Samples = {
+            "x_misleading": points,
+            "predicted": attacked.argmax(1).numpy(),
+            "clean_predicted": clean.argmax(1).numpy(),
+        }
         if not isinstance(self.model, Density):
-            return Outcome(metrics, {"x_misleading": points, "x_adv": points})
+            return Outcome(metrics, samples | {"x_adv": points})
         if (fooled := (clean.argmax(1) == y) & (attacked.argmax(1) != y)).any():
             metrics[DETECTION] = detection_auroc(clean[fooled], attacked[fooled])
-        return super().score(rows, found) | Outcome(metrics, {"x_misleading": points})
+        return super().score(rows, found) | Outcome(metrics, samples)

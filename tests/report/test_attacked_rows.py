@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,13 @@ import torch
 import pcbench
 from pcbench.baselines.mlp import Mlp
 from pcbench.data.preprocessing import Preprocessing
+from pcbench.report.overview.comparison import panels
+from pcbench.report.overview.contests import contests
+from pcbench.report.overview.row_scores import row_scores
+from pcbench.results.cells import read_cells
 from tests.report.made_up import FLIPS, attacked, reported, write
 from tests.report.test_report import HOSTILE, Page
+from tests.support.commands import run_cell
 
 BIRDS = Preprocessing(
     4,
@@ -153,3 +159,22 @@ def test_a_model_that_does_not_open_costs_a_note_and_not_the_verdict(tmp_path, c
     harm(tmp_path / "model.pt")
     for shown in reported(tmp_path, capsys):
         assert all(words in shown for words in ("has no attacked rows", note, "told apart"))
+
+
+def test_a_real_attack_on_words_saves_what_the_report_needs(tmp_path, capsys):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.choice(["red", "green", "blue"], (300, 5)), columns=[*"abcde"])
+    table["kind"] = np.where((table.a == "red") ^ (random.random(300) < 0.1), "warm", "cold")
+    table.to_csv(tmp_path / "colours.csv", index=False)
+    data = f"dataset=table dataset.path={tmp_path}/colours.csv dataset.label=kind"
+    record = run_cell(tmp_path / "run", f"{data} attack=greedy threat.fixed=[b]")
+    cells = read_cells(tmp_path / "run")
+    (contest,) = contests(panels(cells))
+    assert row_scores(contest, cells[0]).mean() == pytest.approx(
+        record.metrics["attacked/accuracy"]
+    )
+    _, page = reported(tmp_path / "run", capsys)
+    assert "greedy attack (b fixed)" in page
+    assert marked(tmp_path / "run")
+    assert all(re.fullmatch(r"[acde]: \w+ → \w+", own) for own in marked(tmp_path / "run"))
+    assert shares(tmp_path / "run")["a"] > 0.9

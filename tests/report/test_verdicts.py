@@ -134,7 +134,8 @@ def test_a_network_without_a_likelihood_is_ranked_beside_circuits_on_bits(tmp_pa
         samples = {"indices": rows, "y": np.ones(ROWS), "predicted": rows < left}
         for seed in SEEDS:
             for h in (1, 2):
-                write(tmp_path, mode, seed, "flip", FLIPS, metrics, samples, attack_={"h": h})
+                budget = {"h": h, "transfers": "clean/ll" in metrics}
+                write(tmp_path, mode, seed, "flip", FLIPS, metrics, samples, attack_=budget)
     shown, _ = reported(tmp_path, capsys)
     assert shown.count("accuracy of circuit is 75.0%, against 25.0% for network") == 2
     assert (tmp_path / "comparison.png").exists()

@@ -18,6 +18,10 @@ THREAT = ("attack.h", "attack.norm", "attack.eps")
 TRAINED_THREAT = ("mode.h", "mode.norm", "mode.eps")
 # A baseline has an optimiser and patience of its own, and a mode has its own step.
 TRAINING = ("optimizer.", "stopping.", "trainer.")
+TRANSFERS = "attack.transfers"  # only adds metrics, and is off for a model without a likelihood
+SHARED = ("attack.", "threat.", "dataset.")
+# Records from before a setting, and attacks that have no use for it, lack its key.
+UNSAID: tuple[object, ...] = (None, [], {}, "std")
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,12 @@ class Row:
     @property
     def setting(self) -> str:
         return describe(self.shown)
+
+    @cached_property
+    def trial(self) -> str:
+        """Equal for the rows of a panel that met the same attack and threat on the same data."""
+        shared = (item for item in self.settings.items() if item[0].startswith(SHARED))
+        return repr(sorted((k, own) for k, own in shared if k != TRANSFERS and own not in UNSAID))
 
     @cached_property
     def verdict(self) -> str:
@@ -166,7 +176,7 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
     def peers(row: Row, key: str) -> tuple[str, object]:
         if key == "optimizer.lr":
             return key, row.mode
-        return key, row.kinds.mode.stand_in and key.startswith(TRAINING)
+        return key, row.kinds.mode.stand_in and key.startswith((*TRAINING, TRANSFERS))
 
     # A mode's budget needs no mention where it is the attack's.
     crossed = [

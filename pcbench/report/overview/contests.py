@@ -9,10 +9,7 @@ from typing import Any, Literal
 from pcbench.report.overview.comparison import Panel, Row, describe
 from pcbench.results.cells import CellResult
 
-SHARED = ("attack.", "threat.", "dataset.")
 FALLBACK_EPS = 0.3  # the default of `eps`
-# Records from before these settings, and attacks that have no use for one, lack the key.
-UNSAID: tuple[object, ...] = (None, [], {}, "std")
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class Contest:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Only those in SHARED, and the attack's axes, hold for every row."""
+        """Only those of the data, the attack and the threat hold for every row."""
         return self.rows[0].settings
 
     @property
@@ -84,8 +81,7 @@ def contests(panels: list[Panel]) -> list[Contest]:
 def _contests_in(panel: Panel) -> Iterator[Contest]:
     groups = defaultdict(list)
     for row in panel.rows:
-        shared = [(k, v) for k, v in row.settings.items() if k.startswith(SHARED)]
-        groups[repr(sorted(item for item in shared if item[1] not in UNSAID))].append(row)
+        groups[row.trial].append(row)
     for rows in groups.values():
         cells, aim = [row.cells[0] for row in rows], panel.attack.aim
         # Of attacks on the likelihood, only a single one can have searched for another class.

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pcbench.errors import StoredFileError
-from pcbench.report.overview.comparison import Panel, Row, describe
+from pcbench.report.overview.comparison import SHARED, Panel, Row, describe
 from pcbench.report.overview.opening import open_model
 from pcbench.report.statistics import Estimate
 from pcbench.results.cells import CellResult
@@ -21,8 +21,6 @@ from pcbench.results.samples import read_samples
 
 MAX_PAIRS = 5000  # of cells in one report; each is a forward pass over a samples file
 MAX_ROWS = 1000  # of a samples file, evenly spaced
-ATTACKER = ("attack.", "threat.")
-SHARED = (*ATTACKER, "dataset.")
 
 
 @dataclass(frozen=True)
@@ -69,8 +67,7 @@ def _comparable(panel: Panel) -> Iterator[tuple[str, list[Row]]]:
     groups = defaultdict(list)
     for row in panel.rows:
         if not row.verdict and all(map(_has_examples, row.cells)):
-            attack = sorted(item for item in row.settings.items() if item[0].startswith(ATTACKER))
-            groups[repr(attack), row.cells[0].provenance["data_sha256"]].append(row)
+            groups[row.trial, row.cells[0].provenance["data_sha256"]].append(row)
     for rows in groups.values():
         if len({row.mode for row in rows}) > 1:
             shared = {key: own for key, own in rows[0].shown.items() if key.startswith(SHARED)}
