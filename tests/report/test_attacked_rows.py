@@ -57,7 +57,7 @@ def test_changed_cells_are_marked_in_the_tables_words_and_units(tmp_path, capsys
     save_model(tmp_path)
     x = [[0, 1, -0.18, 0], [1, 0, math.nan, 0.5], [2, 0, 0, 0]]
     x_adv = [[2, 1, 0.12, 0.1], [0, 1, math.nan, 0.5], [2, 1, 9, 9]]
-    attack(tmp_path, x, x_adv, [0.32, 0, math.inf], attack_={"h": 2})
+    attack(tmp_path, x, x_adv, [0.3, 0, math.inf], attack_={"h": 2})
     terminal, page = reported(tmp_path, capsys)
     assert marked(tmp_path) == [
         "island: Dream → Biscoe",
@@ -70,8 +70,7 @@ def test_changed_cells_are_marked_in_the_tables_words_and_units(tmp_path, capsys
     assert shares(tmp_path) == pytest.approx(
         {"island": 1, "ringed": 0.5, "bill": 0.75, "mass": 0.25}
     )
-    assert "at distance 0.32, beyond the budget" in page
-    assert "at distance 0, beyond" not in page
+    assert ", beyond the budget" not in page
     elsewhere = [terminal, *(path.read_text() for path in tmp_path.glob("*.csv"))]
     assert not any("Torgersen" in text for text in elsewhere)
 
@@ -80,8 +79,11 @@ def test_a_row_is_shown_with_its_closest_attack(tmp_path, capsys):
     save_model(tmp_path)
     attack(tmp_path, [[0, 0, 0, 0]], [[0, 0, 2, 0]], [2.0], attack="far")
     attack(tmp_path, [[0, 0, 0, 0]], [[0, 0, 0, 1]], [1.0])
-    reported(tmp_path, capsys)
+    assert "at distance 1, beyond the budget" in reported(tmp_path, capsys)[1]
     assert marked(tmp_path) == ["mass: 4000 → 4800"]
+    attack(tmp_path, [[0, 0, 0, 0]] * 2, [[0, 0, 0.2, 0], [0, 0, 0, 1]], [0.2, 1.0], attack="third")
+    reported(tmp_path, capsys)
+    assert marked(tmp_path) == ["bill: 40 → 41"]  # rows within the budget come first
 
 
 def test_flips_show_the_misleading_rows_that_were_right_before(tmp_path, capsys):
@@ -112,7 +114,7 @@ def test_a_wide_table_shows_the_columns_that_changed_most(tmp_path, capsys):
     assert [own.split(":")[0] for own in marked(tmp_path)] == [
         f"column_{n}" for n in range(481, 501)
     ]
-    assert all(words in page for words in ("479 changed, by less", "the other 488"))
+    assert all(words in page for words in ("479 changed, by less", "488 more"))
     assert len(shares(tmp_path)) == 500
 
 

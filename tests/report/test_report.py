@@ -24,13 +24,16 @@ from pcbench.results.manifest import Manifest
 from pcbench.results.record import Record
 from tests.support.commands import command_for, load_data
 
-BITS = load_data("")
+BITS, NUMBERS = load_data(""), load_data("dataset=digits")
 HOSTILE = '=1+1 <script>alert("x")</script> [bold]&_%'
 
 
 def write(root, arguments, metrics=(), status="ok", provenance=(), **fields):
     cell = command_for(f"attack=greedy {arguments}").cell
-    cell = cell.model_copy(update={"mode": cell.mode.adapt(BITS)})
+    data = NUMBERS if "digits" in arguments else BITS
+    cell = cell.model_copy(
+        update={"mode": cell.mode.adapt(data), "attack": cell.attack.resolve(data)}
+    )
     metrics = dict(metrics) or {"clean/ll": -1.0, "attacked/ll": -2.0}
     provenance = {"written": "2020", "model_sha256": "m", "data_sha256": "d", **dict(provenance)}
     folder = root / cell.folder_name()

@@ -99,7 +99,8 @@ def _changes(contest: Contest) -> Changes:
         if seeds := [own for own in seeds if len(own.indices)]:
             name, count = contest.name(row), max(1, EXAMPLES // len(rows))
             leanings.append(_leaning(name, seeds, np.isin(columns.kinds, CHANGED)))
-            examples += attacked_rows(name, _typical(seeds[0], count), columns, classes, distances)
+            typical = _typical(_within_the_budget(contest, seeds), count)
+            examples += attacked_rows(name, typical, columns, classes, distances)
     return Changes(contest, columns.column_names(), columns.kinds, leanings, examples)
 
 
@@ -109,6 +110,15 @@ def _leaning(name: str, seeds: list[Fooled], changeable: Values) -> Leaning:
     moves = moves[moves.any(1)]
     movement = (moves / moves.sum(1, keepdims=True)).sum(0) / max(1, len(moves))
     return Leaning(name, len(steps), np.where(changeable, (steps > 0).mean(0), movement))
+
+
+def _within_the_budget(contest: Contest, seeds: list[Fooled]) -> Fooled:
+    """Of the first seed that has such rows; if none has, those beyond it."""
+    eps, _ = contest.eps
+    if eps is None or contest.first.kinds.attack.aim != "class":
+        return seeds[0]
+    within = (own.at(own.cost <= eps * ROUNDING) for own in seeds)
+    return next((own for own in within if len(own.indices)), seeds[0])
 
 
 def _typical(rows: Fooled, count: int) -> Fooled:

@@ -176,7 +176,9 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
     def peers(row: Row, key: str) -> tuple[str, object]:
         if key == "optimizer.lr":
             return key, row.mode
-        return key, row.kinds.mode.stand_in and key.startswith((*TRAINING, TRANSFERS))
+        if key == TRANSFERS:
+            return key, "clean/ll" in row.cells[0].metrics
+        return key, row.kinds.mode.stand_in and key.startswith(TRAINING)
 
     # A mode's budget needs no mention where it is the attack's.
     crossed = [
@@ -192,7 +194,8 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
         own = row.settings
         shown = {key: own[key] for key in THREAT if own.get(key) is not None}
         shown |= {key: own[key] for key in crossed if own.get(key) is not None}
-        varying = (key for key in own if len(seen[peers(row, key)]) > 1)
+        varying = [key for key in own if len(seen[peers(row, key)]) > 1]
+        varying = [key for key in varying if not (key.startswith("threat.") and own[key] in UNSAID)]
         yield shown | {
             key: own[key] for key in varying if key not in (*AXES, *TRAINED_THREAT, "mode.name")
         }
