@@ -68,7 +68,8 @@ class Preprocessing:
 
     def transform(self, raw: ArrayLike) -> NDArray[np.float32]:
         """Rows in the table's own units and words, as the model sees them: a DataFrame, whose
-        columns are found by name, or an array (n, raw_features)."""
+        columns are found by name, or an array (n, raw_features). Where a category's words are
+        not numbers, an array may hold its index."""
         if hasattr(raw, "iloc") and np.ndim(raw) == 2:
             columns = self._columns_of(raw)
         else:
@@ -144,8 +145,17 @@ class Preprocessing:
 
         kind, words = (self.kinds[place], self.words[place]) if self.kinds else ("real", ())
         marks = [float(mark) for mark in self.gap_marks if re.fullmatch(NUMBER, mark)]
+        indexed = isinstance(column, np.ndarray) and not any(
+            map(re.compile(NUMBER).fullmatch, words)
+        )
         column = pd.Series(column).infer_objects()
-        if kind != "category" and column.dtype.kind in "biuf":
+        if kind == "category" and indexed and column.dtype.kind in "iuf":
+            numbers = column.to_numpy(np.float64)
+            if not column.dropna().isin(range(len(words) + 1)).all():
+                raise ValueError(
+                    f"Column {self.column_names()[place]!r} needs words or their indices."
+                )
+        elif kind != "category" and column.dtype.kind in "biuf":
             numbers = column.to_numpy(np.float64, na_value=np.nan)
             numbers = np.where(np.isin(numbers, marks), np.nan, numbers)
         else:

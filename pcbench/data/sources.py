@@ -9,6 +9,7 @@ import numpy as np
 from pcbench.data.dataset import Dataset, Split, binary_dataset, labelled_dataset
 from pcbench.data.files import DataFolders, read_published
 from pcbench.data.preprocessing import Preprocessing
+from pcbench.data.words import tidy
 
 DIGITS_RANGE = (0, 16)
 SYNTHETIC_CLASSES = 10
@@ -33,10 +34,10 @@ def load_tabular(
 ) -> Dataset:
     """One of the thesis's OpenML tables: a header, numeric features, and the label last."""
     text = read_published(f"tabular/{name}.csv", f"{url}/{name}.csv", sha256, folders)
-    _, *rows = csv.reader(text.splitlines())
+    header, *rows = csv.reader(text.splitlines())
     raw = np.array([row[:-1] for row in rows], dtype=np.float64)
     labels = [row[-1].strip("'") for row in rows]  # gesture quotes its labels
-    return labelled_dataset(raw, labels, split_seed, Preprocessing.per_feature)
+    return _named(labelled_dataset(raw, labels, split_seed, Preprocessing.per_feature), header)
 
 
 def load_wdbc(split_seed: int) -> Dataset:
@@ -44,7 +45,13 @@ def load_wdbc(split_seed: int) -> Dataset:
 
     bunch = load_breast_cancer()
     labels = bunch.target_names[bunch.target]
-    return labelled_dataset(bunch.data, labels, split_seed, Preprocessing.per_feature)
+    data = labelled_dataset(bunch.data, labels, split_seed, Preprocessing.per_feature)
+    return _named(data, bunch.feature_names.tolist())
+
+
+def _named(data: Dataset, header: list[str]) -> Dataset:
+    names = tuple(tidy(header[place]) for place in data.preprocessing.columns)
+    return replace(data, preprocessing=replace(data.preprocessing, names=names))
 
 
 def load_digits(

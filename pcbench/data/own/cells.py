@@ -32,9 +32,11 @@ def typed_rows(path: Path, table: pd.DataFrame, options: Options, faults: Faults
         )
     if options.label is not None and options.label not in table.columns:
         alike = [name for name in table.columns if name.casefold() == options.label.casefold()]
-        if len(alike) != 1:
-            raise no_such_column(path, "label", options.label, list(table.columns))
-        table = table.rename(columns={alike[0]: options.label})
+        if len(alike) == 1:
+            table = table.rename(columns={alike[0]: options.label})
+        else:
+            faults.add(str(no_such_column(path, "label", options.label, list(table.columns))))
+            options = options.model_copy(update={"label": None})
     names = [name for name in table.columns if name not in (options.label, *options.ignore)]
     semicolons = options.decimal is None and table.attrs.get(SEMICOLONS)
     if semicolons:
@@ -74,7 +76,8 @@ def typed_rows(path: Path, table: pd.DataFrame, options: Options, faults: Faults
 def no_such_column(path: Path, key: str, name: str, columns: list[str]) -> DataError:
     folded = {column.casefold(): column for column in columns}
     close = get_close_matches(name.casefold(), folded, n=1)
-    hint = f"Did you mean {folded[close[0]]!r}?" if close else f"It has: {', '.join(columns[:30])}."
+    listed = columns if len(columns) <= 30 else [*columns[:29], "…", columns[-1]]
+    hint = f"Did you mean {folded[close[0]]!r}?" if close else f"It has: {', '.join(listed)}."
     return DataError(f"{path} has no column {name!r}, which dataset.{key} names. {hint}")
 
 

@@ -1,51 +1,55 @@
 """Read a text file, workbook or Parquet file into named columns, whose cells are not yet typed."""
 
 import csv
+import gzip
+import logging
+import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 from zipfile import ZipFile
 
 import pandas as pd
 from pyarrow import parquet
 
-from pcbench.data.own.cells import SEMICOLONS, TEXT, looks_like_a_value
+from pcbench.data.own.cells import SEMICOLONS, TEXT
+from pcbench.data.own.faults import Faults
+from pcbench.data.own.header import SAMPLED_LINES, with_header
 from pcbench.data.own.options import DELIMITERS, MAX_BYTES, Options, check_limits, override
 from pcbench.data.words import tidy
 from pcbench.errors import DataError
 
-SAMPLED_LINES = 50
+DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]*', re.IGNORECASE)  # for Excel
+MOST_TITLE_ROWS = 5
 ROWS_PER_BLOCK = 2000
 STRAY_QUOTE = "If a quote is never closed, set dataset.quotes=false to read quotes as plain text."
 
+log = logging.getLogger(__name__)
 
-def read_text(path: Path, options: Options) -> pd.DataFrame:
+
+def read_text(path: Path, options: Options, faults: Faults) -> pd.DataFrame:
     """pandas' own parser would pad a short row and run on after a stray quote, both unnoticed."""
     widths: dict[int, int] = {}
     blocks = []
     field_limit = csv.field_size_limit(MAX_BYTES)  # under a wrong delimiter, a line is one cell
     try:
-        delimiter = DELIMITERS[options.delimiter or _delimiter(path, options)]
+        delimiter = _delimiter(path, options)
         records = _records(path, options, delimiter)
+        if options.header is False:
+            records = dropwhile(lambda record: _is_a_title(path, *record), records)
         while block := dict(islice(records, ROWS_PER_BLOCK)):
             widths |= {row: len(cells) for row, cells in block.items()}
             check_limits(path, 0, max(map(len, block.values())))
             if options.quotes is None:
                 _check_quotes(path, block, delimiter)
             blocks.append(pd.DataFrame(block.values(), index=list(block), dtype=TEXT))
-    except UnicodeError as error:
-        raise DataError(
-            f"{path} is not {options.encoding.removesuffix('-sig')} text. Name its encoding: "
-            "dataset.encoding=cp1252 for Excel's plain CSV in the West, or dataset.encoding=utf-16 "
-            "for its Unicode text."
-        ) from error
     except csv.Error as error:
         raise DataError(f"{path} cannot be read ({error}). {STRAY_QUOTE}") from error
     finally:
         csv.field_size_limit(field_limit)
-    table = _with_header(path, pd.concat(blocks or [pd.DataFrame()]), options)
+    table = with_header(path, pd.concat(blocks or [pd.DataFrame()]), options, faults)
     for row in table.index:
         if widths[row] < table.attrs["width"]:
             raise DataError(
@@ -56,7 +60,7 @@ def read_text(path: Path, options: Options) -> pd.DataFrame:
     return table
 
 
-def read_workbook(path: Path, options: Options) -> pd.DataFrame:
+def read_workbook(path: Path, options: Options, faults: Faults) -> pd.DataFrame:
     if path.suffix.lower() != ".xls":
         check_limits(path, unpacked_size(path))
     with pd.ExcelFile(path, engine="calamine") as book:
@@ -79,12 +83,12 @@ def read_workbook(path: Path, options: Options) -> pd.DataFrame:
         lambda v: repr(v).replace(".", mark) if type(v) is float else str(v)
     )
     check_limits(path, 0, grid.shape[1])
-    return _with_header(
-        path, grid.set_axis(grid.index + 1)[options.skip_rows :].astype(TEXT), options
+    return with_header(
+        path, grid.set_axis(grid.index + 1)[options.skip_rows :].astype(TEXT), options, faults
     )
 
 
-def read_parquet(path: Path, options: Options) -> pd.DataFrame:
+def read_parquet(path: Path, options: Options, faults: Faults) -> pd.DataFrame:
     layout = parquet.read_metadata(path)
     check_limits(path, 8 * layout.num_rows * layout.num_columns, layout.num_columns)
     table = pd.read_parquet(path)
@@ -94,17 +98,41 @@ def read_parquet(path: Path, options: Options) -> pd.DataFrame:
     return table.set_axis(table.index + 1)
 
 
+def open_text(path: Path, options: Options) -> IO[str]:
+    opener = gzip.open if is_gzipped(path) else open
+    return opener(path, "rt", encoding=options.encoding, newline="")
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 def unpacked_size(path: Path) -> int:
+    if is_gzipped(path):  # its own record of the size wraps at 4 GB
+        with gzip.open(path) as file:
+            return file.seek(MAX_BYTES + 1)
     with ZipFile(path) as archive:
         return sum(member.file_size for member in archive.infolist())
 
 
 def _records(path: Path, options: Options, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """With their numbers, as a spreadsheet counts them."""
-    with path.open(encoding=options.encoding, newline="") as file:
+    with open_text(path, options) as file:
+        declared = DECLARED_DELIMITER.fullmatch(file.readline()) is not None
+        if not declared:
+            file.seek(0)
         quoting: Literal[0, 3] = csv.QUOTE_NONE if options.quotes is False else csv.QUOTE_MINIMAL
         reader = csv.reader(file, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
-        yield from islice(enumerate(reader, 1), options.skip_rows, None)
+        yield from islice(
+            enumerate(reader, 1 + declared), max(0, options.skip_rows - declared), None
+        )
+
+
+def _is_a_title(path: Path, row: int, cells: list[str]) -> bool:
+    """For the first rows of a file without a header."""
+    if title := len(cells) == 1 and row <= MOST_TITLE_ROWS and " " in cells[0].strip():
+        log.info("%s: leaving out the title in row %d.", path, row)
+    return title or not cells
 
 
 def _check_quotes(path: Path, block: dict[int, list[str]], delimiter: str) -> None:
@@ -122,80 +150,15 @@ def _check_quotes(path: Path, block: dict[int, list[str]], delimiter: str) -> No
 def _delimiter(path: Path, options: Options) -> str:
     """The one that cuts the most rows into the same number of cells. A semicolon or tab wins a
     tie with a comma, which is then within numbers or names."""
+    if options.delimiter:
+        return DELIMITERS[options.delimiter]
+    with open_text(path, options) as file:
+        if declared := DECLARED_DELIMITER.fullmatch(file.readline()):
+            return declared[1]
 
     def regularity(name: str) -> int:
         records = (cells for _, cells in _records(path, options, DELIMITERS[name]) if cells)
         widths = Counter(len(cells) for cells in islice(records, SAMPLED_LINES) if len(cells) > 1)
         return max(widths.values(), default=0)
 
-    return max(("tab", "semicolon", "pipe", "comma"), key=regularity)
-
-
-def _with_header(path: Path, grid: pd.DataFrame, options: Options) -> pd.DataFrame:
-    """Leaves out only rows and nameless columns that hold nothing. The index is the row number."""
-    grid = grid.fillna("").apply(lambda column: column.str.strip())
-    filled = (grid != "").astype(bool)
-    grid, filled = grid[filled.any(axis=1)], filled[filled.any(axis=1)]
-    if grid.empty:
-        raise DataError(f"{path} has no rows.")
-    counts = filled.sum(axis=1).head(SAMPLED_LINES)
-    if counts.max() < 2:
-        raise DataError(
-            f"{path} has a single column. If its cells are separated, set dataset.delimiter to one "
-            f"of {', '.join(DELIMITERS)}."
-        )
-    if options.header is False:
-        names = [""] * grid.shape[1]
-    else:
-        names = list(map(tidy, grid.iloc[0]))
-        if options.header is None:
-            _check_header(path, grid.head(SAMPLED_LINES), options)
-        grid, filled = grid.iloc[1:], filled.iloc[1:]
-    used = [place for place, name in enumerate(names) if name or filled.iloc[:, place].any()]
-    for place in used:
-        if not names[place]:
-            names[place] = f"column_{place + 1}"
-            if options.header is not False and names[place] not in (*options.ignore, options.label):
-                raise _nameless(path, names[place], grid.iloc[:, place], options)
-    table: pd.DataFrame = grid.iloc[:, used].set_axis([names[place] for place in used], axis=1)
-    table.attrs["width"] = used[-1] + 1
-    return table
-
-
-def _check_header(path: Path, top: pd.DataFrame, options: Options) -> None:
-    rows = {row: [tidy(cell) for cell in cells if cell] for row, *cells in top.itertuples()}
-    (first, given), *later = rows.items()
-    widest = max(map(len, rows.values()))
-    if len(given) < widest:
-        wide = {row: cells for row, cells in later if len(cells) >= max(widest - 1, len(given) + 1)}
-        wordy = [row for row, cells in wide.items() if not any(map(looks_like_a_value, cells))]
-        if wordy or len(given) == 1 or 2 * len(given) < widest:
-            header = [*wordy, *wide][0]
-            raise DataError(
-                f"{path}, row {first} ({given[0]!r}) looks like a title above the header. "
-                f"Set dataset.skip_rows={header - 1} to start at row {header}."
-            )
-    values = sum(map(looks_like_a_value, given))
-    named = options.label in given and not looks_like_a_value(options.label)
-    if not named and values >= max(1, len(given) - 1):
-        raise DataError(
-            f"{path} starts with values where a header is expected. Set dataset.header=false to "
-            "call the columns column_1, column_2 and so on, or dataset.header=true if these are "
-            "their names."
-        )
-
-
-def _nameless(path: Path, name: str, column: "pd.Series[str]", options: Options) -> DataError:
-    row = column.index[column != ""][0]
-    if name == "column_1":
-        ignore = override("ignore", *options.ignore, name, listed=True)
-        remedy = f"If it holds row numbers, set {ignore}. Otherwise name it."
-    else:
-        remedy = (
-            "Look for an unquoted delimiter in that row, or complete the header: R's write.table "
-            "leaves out the name of the first column."
-        )
-    return DataError(
-        f"{path}, row {row} has a value ({column[row]!r}) in {name}, which the header does not "
-        f"name. {remedy}"
-    )
+    return DELIMITERS[max(("tab", "semicolon", "pipe", "comma"), key=regularity)]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pcbench.data.own.faults import Faults
 from pcbench.data.own.options import Options, Rows
-from pcbench.data.own.text import bit_words, category_words, is_category
+from pcbench.data.own.text import bit_words, category_words, is_text
 from pcbench.data.preprocessing import Kind
 
 STRAY_ROWS = 0.01  # bits but for this share of the rows, or for one, are probably bits
@@ -33,17 +33,7 @@ def decide(train: Rows, options: Options, faults: Faults) -> Columns:
     for place, name in enumerate(train.names):
         values, filled = train.x[:, place], train.filled(place)
         truth = bit_words(train, place)
-        if name in options.categorical:
-            category = True
-        elif (
-            name in options.continuous
-            or options.binary
-            or ((truth or name in train.nominal) and _is_bit(values[filled], name, options))
-        ):
-            category = False
-        else:
-            category = is_category(train, place)
-        if category:
+        if _is_category(train, place, bool(truth), options):
             if words := category_words(train, place, options, faults):
                 columns[name] = Column("category", words)
         elif name in options.continuous or options.binary is False:
@@ -71,6 +61,15 @@ def number_kinds(train: Rows, names: list[str], options: Options) -> Columns:
         name: Column("bit" if name in bits else "whole" if _is_whole(values) else "real")
         for name, values in known.items()
     }
+
+
+def _is_category(train: Rows, place: int, truth_words: bool, options: Options) -> bool:
+    name, values = train.names[place], train.x[train.filled(place), place]
+    if name in (*options.categorical, *options.continuous) or options.binary:
+        return name in options.categorical
+    if name in train.nominal and (options.binary is None or train.worded(place).any()):
+        return not np.isin(values, (0, 1)).all()
+    return not (truth_words and _is_bit(values, name, options)) and is_text(train, place)
 
 
 def _is_whole(values: NDArray[np.float64]) -> bool:

@@ -91,6 +91,7 @@ class Rows:
     text: "dict[str, pd.Categorical[str]]" = field(default_factory=dict)  # where words may occur
     nominal: frozenset[str] = frozenset()  # the columns that their file declares as categories
     decimal: str = "point"
+    sparse: bool = False  # whether a column that the file does not mention holds zeros
 
     def only(self, rows: NDArray[np.int64 | np.bool_]) -> "Rows":
         labels = None if self.labels is None else self.labels[rows]

@@ -3,43 +3,33 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
-from python_calamine import CalamineError
 
 from pcbench.data.dataset import Dataset, Split, column_bounds
-from pcbench.data.own import files
-from pcbench.data.own.arrays import read_arrays
 from pcbench.data.own.carving import SPLITS, split_rows
-from pcbench.data.own.cells import no_such_column, typed_rows
+from pcbench.data.own.cells import no_such_column
 from pcbench.data.own.classes import checked_classes, without_dropped_classes
 from pcbench.data.own.conforming import conformed, without_fractions, without_stray_bits
 from pcbench.data.own.faults import Faults, gathering
 from pcbench.data.own.kinds import Column, Columns, decide, number_kinds
 from pcbench.data.own.leaks import refuse_leaks
-from pcbench.data.own.options import Options, Rows, check_limits, override
+from pcbench.data.own.options import Options, Rows, override
+from pcbench.data.own.reading import like, read_all
 from pcbench.data.own.wild import Limits, Parts
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.errors import DataError
 
-READERS = {
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".tab", ".data"), files.read_text),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), files.read_workbook),
-    **dict.fromkeys((".parquet", ".pq"), files.read_parquet),
-}
 MIN_ROWS = 10
 NAMED_COLUMNS = 12
 PLURALS = {"real": "Reals", "whole": "Whole numbers", "bit": "Bits", "category": "Categories"}
-MAX_VALUE = 1e100  # a variance needs its square
 
 log = logging.getLogger(__name__)
 
 
 def load_own(options: Options) -> Dataset:
     with gathering(options) as faults:
-        data, _ = prepared(_read_all(options, faults), options, SPLITS, faults)
+        data, _ = prepared(read_all(options, faults), options, SPLITS, faults)
     return data
 
 
@@ -54,9 +44,9 @@ def prepared(
             f"{first.path} is too small (n_samples={len(first.x)}, n_features={len(first.names)}): "
             f"at least {MIN_ROWS} rows and 2 features are needed."
         )
-    given = {split: _like(rows, first) for split, rows in given.items()}
+    given = {split: like(rows, first) for split, rows in given.items()}
     classes = checked_classes(given, options, faults)
-    _check_named_columns(first, options)
+    _check_named_columns(first, options, faults)
     parts = split_rows(given, options, wanted)
     parts, columns, limits = _typed(parts, options, faults)
     refuse_leaks(parts["train"], columns, options, faults)
@@ -132,11 +122,11 @@ def _preprocessing(train: Rows, columns: Columns, options: Options) -> Preproces
     )
 
 
-def _check_named_columns(first: Rows, options: Options) -> None:
+def _check_named_columns(first: Rows, options: Options, faults: Faults) -> None:
     for key in ("keep", "categorical", "continuous"):
         allowed = [*first.names, *options.ignore]
         if unknown := [name for name in getattr(options, key) if name not in allowed]:
-            raise no_such_column(first.path, key, unknown[0], first.names)
+            faults.add(str(no_such_column(first.path, key, unknown[0], first.names)))
     if both := [name for name in options.categorical if name in options.continuous]:
         raise DataError(f"Both dataset.categorical and .continuous name {both[0]!r}. Keep one.")
     if (options.categorical or options.continuous) and (options.binary or first.image_shape):
@@ -144,68 +134,6 @@ def _check_named_columns(first: Rows, options: Options) -> None:
             "With dataset.binary=true, and in images, all columns have one kind. Leave out "
             "dataset.categorical and dataset.continuous."
         )
-
-
-def _read_all(options: Options, faults: Faults) -> Parts:
-    names = (options.path, options.valid_path, options.test_path)
-    paths = {
-        split: Path(name).expanduser() for split, name in zip(SPLITS, names, strict=True) if name
-    }
-    if len({path.resolve() for path in paths.values()}) < len(paths):
-        raise DataError("dataset.path, .valid_path and .test_path must name different files.")
-    given: dict[str, Rows] = {}
-    for split, path in paths.items():
-        found = _read(path, options, faults, is_first=split == "train")
-        if split in given or (split != "train" and len(found) > 1):
-            raise DataError(f"Two files hold {split} rows. Leave dataset.{split}_path out.")
-        given |= found if split == "train" else {split: found["train"]}
-    return given
-
-
-def _read(path: Path, options: Options, faults: Faults, is_first: bool) -> dict[str, Rows]:
-    suffix = path.suffix.lower()
-    if not path.is_file():
-        raise DataError(f"There is no file {path}.")
-    if suffix not in (*READERS, ".npz"):
-        raise DataError(f"{path} must end in one of {', '.join(READERS)} or .npz.")
-    check_limits(path, path.stat().st_size)
-    try:
-        if suffix == ".npz":
-            return read_arrays(path, options, faults)
-        table = READERS[suffix](path, options)
-        for name in options.ignore if is_first else ():
-            if name not in table.columns:
-                raise no_such_column(path, "ignore", name, list(table.columns))
-        return {"train": typed_rows(path, table, options, faults)}
-    except (ValueError, OSError, BadZipFile, CalamineError) as error:
-        reason = str(error).strip()
-        raise DataError(f"{path} cannot be read as a {suffix} file: {reason}") from error
-
-
-def _like(rows: Rows, first: Rows) -> Rows:
-    """With its columns in the order of the first file's."""
-    if odd := sorted(set(rows.names) ^ set(first.names)):
-        raise DataError(
-            f"Only one of {first.path} and {rows.path} has {odd[0]!r}. Add it to the other, or to "
-            "dataset.ignore."
-        )
-    if (rows.labels is None, rows.image_shape) != (first.labels is None, first.image_shape):
-        raise DataError(
-            f"The splits in {first.path} and {rows.path} differ in labels or image size."
-        )
-    if not len(rows.x):
-        raise DataError(f"{rows.path} has no rows.")
-    if len(huge := np.argwhere(np.abs(rows.x) > MAX_VALUE)):
-        row, column = huge[0]
-        raise DataError(
-            f"{rows.path}, row {rows.numbers[row]}, column {rows.names[column]!r}: "
-            f"{rows.x[row, column]:g} cannot be scaled. Leave such a cell empty, or add its value "
-            "to dataset.missing."
-        )
-    if rows.names == first.names:
-        return rows
-    place = {name: index for index, name in enumerate(rows.names)}
-    return replace(rows, x=rows.x[:, [place[name] for name in first.names]], names=first.names)
 
 
 def _describe(first: Rows, data: Dataset, gaps: int) -> None:

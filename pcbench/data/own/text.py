@@ -25,10 +25,8 @@ UNIT = r"(?!(?:st|nd|rd|th)\b)(?:[^\W\d]|[%‰°$¢-¥₠-₿/'\"., -]){1,15}[23
 QUANTITY = re.compile(rf"[('~≈]?[-+−]?(?:{CURRENCY} ?)?{DIGITS}(?:{UNIT})?\)?")
 
 
-def is_category(train: Rows, place: int) -> bool:
+def is_text(train: Rows, place: int) -> bool:
     """Whether the column is text, as opposed to numbers with some words among them."""
-    if train.names[place] in train.nominal:
-        return True
     if not train.worded(place).any():
         return False
     counts = _counts(train, place)
@@ -48,7 +46,7 @@ def category_words(train: Rows, place: int, options: Options, faults: Faults) ->
     words = list(counts) if options.fold_case is False else [own[0] for own in spellings.values()]
     lone = sum(n == 1 for n in counts.values())
     stated = name in options.categorical
-    if not stated and name not in train.nominal and _mostly(counts, DATE.fullmatch):
+    if not stated and _mostly(counts, DATE.fullmatch):
         cause = f"holds a date or a time, such as {example!r}"
     elif not stated and lone >= LEAST_LONE_WORDS and 2 * lone > counts.total():
         cause = f"is free text or an identifier: its values, such as {example!r}, hardly repeat"
