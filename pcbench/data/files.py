@@ -29,6 +29,13 @@ def read_published(name: str, url: str, sha256: str, folders: DataFolders) -> st
     return read_checked(path, sha256, url, _as_unix_text).decode()
 
 
+def published_path(name: str, url: str, sha256: str, folders: DataFolders) -> Path:
+    """Like `read_published`, for a reader that opens the file itself."""
+    path = obtain(name, url, sha256, folders, _as_unix_text)
+    read_checked(path, sha256, url, _as_unix_text)
+    return path
+
+
 def find_file(name: str, *folders: Path) -> Path | None:
     """The first file of this name, plain or gzipped."""
     candidates = (folder / f"{name}{suffix}" for folder in folders for suffix in ("", ".gz"))

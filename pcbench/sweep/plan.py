@@ -9,7 +9,7 @@ from typing import Any
 
 from pcbench.data.dataset import Dataset
 from pcbench.data.files import DataFolders
-from pcbench.errors import InvalidCellError
+from pcbench.errors import DataError, InvalidCellError
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import DatasetSettings, TransferableAttack
 from pcbench.sweep.components.modes import GENERATIVE
@@ -74,7 +74,10 @@ def plan(
         by_dataset.setdefault(repr(request.cell.dataset), []).append(request)
     cells: dict[str, PlannedCell] = {}
     dropped: Counter[str] = Counter()
-    for request in (request for requests in by_dataset.values() for request in requests):
+    unread: dict[str, str] = {}  # why, by dataset
+    for name, request in ((name, own) for name, some in by_dataset.items() for own in some):
+        if name in unread:
+            continue
         try:
             request.cell.check()
             data = _data(request.cell, request.folders)
@@ -83,12 +86,17 @@ def plan(
         except InvalidCellError as error:
             dropped[str(error)] += 1
             continue
+        except DataError as error:
+            unread[name] = str(error)
+            continue
         keys = Keys(cell, data.binary, data.training_checksum, data.checksum, data.mixed)
         place = folder_of(cell), sweep_folder, group, request.store, request.folders
         planned = PlannedCell(
             keys, *place, request.wandb, data.sizes(), _source(request.cell, cell, data)
         )
         cells.setdefault(cell.folder_name(), planned)
+    if unread:
+        raise DataError("\n".join(dict.fromkeys(unread.values())))
     if not cells:
         heading = ["No cell of this grid is valid."] * (len(grid) != 1)
         raise InvalidCellError("\n".join([*heading, *dropped]))

@@ -10,7 +10,7 @@ from pcbench.data.files import DataFolders, read_published
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.data.sources import load_digits, load_tabular
 from pcbench.errors import DataError
-from tests.support.commands import load_data
+from tests.support.commands import command_for, load_data
 
 TEXT = "0,1\n1,1\n"
 SHA256 = hashlib.sha256(TEXT.encode()).hexdigest()
@@ -116,7 +116,37 @@ def test_a_table_keeps_its_labels_without_their_quotes(folders):
     (folders.data / "tabular").mkdir()
     (folders.data / "tabular/t.csv").write_text(text)
     data = load_tabular("t", NO_SERVER, hashlib.sha256(text.encode()).hexdigest(), folders, 0)
-    assert data.class_names == ("D", "S")
+    assert (data.class_names, data.preprocessing.names) == (("D", "S"), ("a",))
+
+
+def test_a_benchmark_has_its_columns_names_and_no_kinds():
+    about = load_data("dataset=wdbc").preprocessing
+    assert (about.names[0], about.kinds) == ("mean radius", ())
+
+
+def test_the_mixed_tables_are_downloaded_and_checked(folders, site):
+    def published(name, text):
+        (site[0] / name).write_text(text)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def load(*settings):
+        return command_for(list(settings)).cell.dataset.load(folders)
+
+    rows = [f"{20 + n % 9}, {'ab?'[n % 3]}, " * 7 + ["<=50K", ">50K"][n % 2] for n in range(50)]
+    train = published("adult-train.csv", "\n".join(rows[:40]))
+    test = published("adult-test.csv", ".\n".join([*rows[40:], ""]))
+    checksums = f"dataset.sha256={{train:'{train}',test:'{test}'}}"
+    adult = load("dataset=adult", f"dataset.url={site[1]}", checksums)
+    assert (len(adult.test.x), adult.class_names) == (10, ("<=50K", ">50K"))
+    assert adult.preprocessing.names[:2] == ("age", "workclass")
+
+    head = "@relation c\n@attribute age real\n@attribute job {a,b}\n@attribute class {good,bad}\n"
+    body = "".join(f"{n % 7},{'ab'[n % 3 > 0]},{['good', 'bad'][n % 2]}\n" for n in range(40))
+    sha256 = published("credit.g.arff", f"{head}@data\n{body}")
+    credit = ["dataset=credit_g", f"dataset.url={site[1]}/credit.g.arff"]
+    assert load(*credit, f"dataset.sha256='{sha256}'").kinds == ("whole", "category")
+    with pytest.raises(DataError, match="damaged or was edited"):
+        load(*credit)
 
 
 def test_a_smaller_synthetic_set_comes_from_the_same_distribution():

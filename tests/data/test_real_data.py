@@ -38,6 +38,44 @@ def test_tabular_datasets(name):
     assert (data.variables, data.classes, len(data.valid.x)) == TABULAR[name]
 
 
+# training, validation and test rows; reals, whole numbers, bits and categories; gaps
+MIXED = {
+    "adult": ([27677, 4884, 16281], [0, 6, 0, 8], 6465),
+    "credit_g": ([700, 150, 150], [0, 7, 1, 12], 0),
+    "credit-g.arff dataset.label=class": ([700, 150, 150], [0, 7, 1, 12], 0),
+    "penguins.csv dataset.label=species": ([240, 52, 52], [2, 2, 0, 2], 19),
+    "mushrooms.csv.gz dataset.label=type": ([5686, 1219, 1219], [0, 0, 0, 22], 2480),
+    "vote.arff dataset.label=Class": ([305, 65, 65], [0, 0, 16, 0], 392),
+    "adult-train.csv.gz dataset.label=column_15 dataset.header=false": (
+        [22792, 4885, 4884], [0, 6, 0, 8], 4262
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", MIXED)
+def test_mixed_tables(name):
+    path = Path(os.environ["PCBENCH_DATA"], "mixed", name.split()[0])
+    if " " in name and not path.exists():
+        pytest.skip(f"the data folder has no {path.name}")
+    own = ["dataset=table", f"dataset.path={path}", *name.split()[1:]]
+    data = load_data(own if " " in name else f"dataset={name}")
+    splits = (data.train.x, data.valid.x, data.test.x)
+    kinds = [data.kinds.count(kind) for kind in ("real", "whole", "bit", "category")]
+    assert (list(map(len, splits)), kinds, np.isnan(np.concatenate(splits)).sum()) == MIXED[name]
+
+
+def test_adults_first_test_row_comes_back_in_its_own_words():
+    data = load_data("dataset=adult")
+    row = data.preprocessing.inverse_transform(data.test.x[:1]).iloc[0]
+    assert (row.age, row.fnlwgt, row.education, row.native_country) == (
+        25,
+        226802,
+        "11th",
+        "United-States",
+    )
+    assert (data.class_names, data.test.y[:3].tolist()) == (("<=50K", ">50K"), [0, 0, 1])
+
+
 def test_scikit_learns_wdbc_is_the_published_table():
     files = list(Path(os.environ["PCBENCH_DATA"]).glob("tabular/wdbc.csv*"))
     if not files:

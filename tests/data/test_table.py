@@ -77,7 +77,9 @@ def test_a_clean_file_arrives_whole_and_is_scaled_by_its_training_rows(frame, cl
     order, expected = raw[:, 0].argsort(), frame.sort_values("size")
     assert_allclose(raw[order], expected[["size", "ripe", "weight"]], atol=1e-3)
     assert_array_equal(np.array(NAMES)[np.concatenate([s.y for s in splits])][order], expected.kind)
-    assert_allclose([np.nanmean(clean.train.x, 0), np.nanstd(clean.train.x, 0) - 1], 0, atol=1e-5)
+    reals = clean.train.x[:, [0, 2]]
+    assert_allclose([np.nanmean(reals, 0), np.nanstd(reals, 0) - 1], 0, atol=1e-5)
+    assert clean.kinds == ("real", "bit", "real")
 
 
 SAME = {
@@ -97,6 +99,19 @@ SAME = {
     "decomposed accents": lambda f: csv(f).replace("é", "e\u0301", 7),
     "true minus signs": lambda f: csv(f).replace("-", "−"),
     "capitals in the header": lambda f: csv(f.rename(columns=str.upper)),
+    "a title": lambda f: "Fruit of 2026\n\n" + csv(f),
+    "a title of two rows": lambda f: "Fruit;;;\nweighed in June;;;\n" + csv(f, sep=";"),
+    "a title with a comma": lambda f: "Fruit data, 2026\n" + csv(f),
+    "a title nearly as wide as the header": lambda f: "Fruit, June, by Zoë\n" + csv(f),
+    "decimal commas": lambda f: csv(f, sep=";", decimal=","),
+    "sep=": lambda f: "sep=;\r\n" + csv(f, sep=";", decimal=","),
+    "sep= and a rare delimiter": lambda f: "\ufeffsep=^\nFruit\n" + csv(f, sep="^"),
+    "row numbers": lambda f: f.to_csv(),
+    "shuffled row numbers": lambda f: f.set_axis(f.index * 7 % 41).to_csv(),
+    "row names under a title": lambda f: "Fruit\n" + f.rename(index="fruit {}".format).to_csv(),
+    "question marks": lambda f: csv(f, na_rep="?"),
+    "yes and no": lambda f: csv(f.assign(ripe=f.ripe.map({1: "Yes", 0: "no"}))),
+    "y and n": lambda f: csv(f.assign(ripe=f.ripe.map({1: "y", 0: "n"}))),
     "the label first": lambda f: csv(f[["kind", "size", "ripe", "weight"]]),
 }
 
@@ -124,18 +139,17 @@ def with_row(frame, kind):
 
 # The cause, and a file that has it. Following the message must give the clean dataset.
 MENDABLE = {
-    "looks like a title": lambda f: "Fruit of 2026\n\n" + csv(f),
-    "a title above the header": lambda f: "Fruit;;;\nweighed in June;;;\n" + csv(f, sep=";"),
-    "row 1 ..Fruit data": lambda f: "Fruit data, 2026\n" + csv(f),
-    "decimal comma": lambda f: csv(f, sep=";", decimal=","),
+    "decimal comma": lambda f: csv(f, sep="\t", decimal=","),
     "digits are grouped": lambda f: csv(grouped(f)),
-    "For such numbers": lambda f: (
-        csv(grouped(f), sep=";").translate(str.maketrans(".,", ",.")).replace("é.", "é,")
+    "For such numbers": lambda f: csv(
+        f.assign(size=grouped(f)["size"].str.translate(str.maketrans(".,", ",."))),
+        sep="\t",
+        decimal=",",
     ),
-    "A text column": lambda f: csv(f.assign(**{"grower's name": "Zoë"})),
+    "free text": lambda f: csv(f.assign(**{"grower's note": f.index.map("tree no. {}".format)})),
     "a date": lambda f: csv(f.assign(picked="03/04/2026")),
-    "row numbers": lambda f: f.to_csv(),
-    "marks a missing value": lambda f: csv(f, na_rep="?"),
+    "row numbers": lambda f: f.set_axis(f.index % 30).to_csv(),
+    "marks a missing value": lambda f: csv(f, na_rep="unknown"),
     "only one row": lambda f: csv(with_row(f, "maté")),
     "empty label": lambda f: csv(with_row(f, "")),
     "'NA' counts as none": lambda f: csv(with_row(f, "NA")),
@@ -178,14 +192,15 @@ def test_another_encoding_a_missing_header_and_a_second_sheet(frame, clean):
     [
         (csv, "dataset.label=kinds", "Did you mean 'kind'"),
         (csv, "dataset.ignore=[wait]", "no column 'wait'"),
-        (csv, "dataset.label=null", "dataset.label=kind if it holds the classes"),
+        (csv, "dataset.categorical=[wait]", "no column 'wait'"),
+        (lambda f: "Fruit\n" + csv(f, header=False), "h=1", "dataset.skip_rows=1"),
         (csv, "dataset.binary=true", "'size' is not just 0 and 1"),
         (csv, "dataset.test_path=./table.csv", "different files"),
         (lambda f: csv(f) + "1,thé\n", "h=1", "row 42 has 2 cells where 4"),
         (lambda f: csv(f) + "1,5,0,2,thé\n", "h=1", "row 42 has a value .* in column_5"),
         (lambda f: csv(f) + csv(f), "h=1", "header is repeated"),
         (lambda f: csv(f).replace("ripe", "size"), "h=1", "two columns called 'size'"),
-        (lambda f: csv(f.fillna(np.inf)), "h=1", "row 5, column 'weight': 'inf'"),
+        (lambda f: csv(f.fillna(np.inf)), "h=1", "column 'weight': 'inf'"),
         (lambda f: csv(f.fillna(1e300)), "h=1", "cannot be scaled"),
         (lambda f: csv(f.assign(kind="a")), "h=1", "this one has 1"),
         (lambda f: csv(f[:6]), "h=1", "at least 10 rows"),

@@ -145,10 +145,11 @@ def test_a_wild_pixel_is_found_among_all_pixels(random):
 @pytest.mark.parametrize("row", range(12))
 def test_one_cell_does_not_turn_a_table_of_bits_into_reals(bits, row):
     stray = with_cell(bits, row, "c", 2)
-    message, (blank, keep) = refusal(stray)
+    message, (blank, real, keep) = refusal(stray)
     assert f"row {row + 2}, column 'c': 2 is neither 0 nor 1" in message
     assert load(stray, blank).checksum == load(with_cell(bits, row, "c", np.nan)).checksum
     assert (load(stray, blank).binary, load(stray, keep).binary) == (True, False)
+    assert load(stray, real).kinds == ("bit", "bit", "real", "bit")
 
 
 def test_bits_with_many_marks_are_bits_once_those_are_missing(bits):

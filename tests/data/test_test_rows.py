@@ -16,20 +16,34 @@ CELLS = [
     ("bits", "model=cnet mode=robust", "trainer.max_epochs=2"),
     ("bits", "model=cnet mode=robust mode.adversary=exact", "trainer.max_epochs=2"),
     ("bits", "model=hclt", "trainer.max_epochs=2"),
+    ("mixed", "mode=generative", TINY),
+    ("mixed", "mode=adversarial eps=3 h=1", TINY),
 ]
 
 
 def drawn(random, kind, rows):
     y = random.integers(3, size=rows)
     x = random.normal(size=(rows, 6)) + y[:, None] / 2
-    return pd.DataFrame(x if kind == "reals" else 1.0 * (x > 0.5)).add_prefix("f").assign(y=y)
+    table = pd.DataFrame(1.0 * (x > 0.5) if kind == "bits" else x).add_prefix("f").assign(y=y)
+    if kind == "mixed":
+        table["f1"], table["f2"] = (3 * table.f1).round(), 1.0 * (table.f2 > 0.5)
+        table["f3"] = np.where(table.f3 > 0.5, "yes", "no")
+        table["f4"] = np.array(["blue", "green", "red"])[np.digitize(table.f4, [0, 1])]
+    return table
 
 
 def altered(random, kind, rows):
     """Other values, beyond the range of the training rows, with gaps and a wild one."""
-    x = drawn(random, kind, len(rows)).drop(columns="y") * (2.5 if kind == "reals" else 1)
+    x = drawn(random, kind, len(rows)).drop(columns="y")
+    if kind == "mixed":  # each of these would change a column's kind or its words
+        x = x.assign(f0=x.f0 * 2.5, f1=x.f1 * 1.5, f2=x.f2 * 2)
+        x["f3"] = random.choice(["YES", "No", "maybe"], len(x))
+        x["f4"] = random.choice(["amber", "RED", "7", "blue"], len(x))
+    x = x * 2.5 if kind == "reals" else x
     x = x.mask(random.random(x.shape) < 0.2).set_axis(rows.index)
-    x.iloc[random.integers(len(x)), random.integers(6)] = random.choice([2, -999, 1e9])
+    x.iloc[random.integers(len(x)), 0 if kind == "mixed" else random.integers(6)] = random.choice(
+        [2, -999, 1e9]
+    )
     return x.assign(y=rows.y)
 
 
@@ -52,13 +66,14 @@ def test_altered_test_rows_give_the_same_model(tmp_path, monkeypatch, case, own_
         changed.loc[rows] = altered(random, kind, table.loc[rows])
         versions = [(table, table), (changed, table)]
 
-    records, weights = [], []
+    records, models = [], []
     for number, (rest, test) in enumerate(versions):
         rest.to_csv("all.csv", index=False)
         test.to_csv("test.csv", index=False)
         records.append(run_cell(tmp_path / str(number), cell, sizes))
-        weights.append(pcbench.load(tmp_path / str(number) / records[-1].model_path).state_dict())
+        models.append(pcbench.load(tmp_path / str(number) / records[-1].model_path))
     first, second = records
-    torch.testing.assert_close(*weights, rtol=0, atol=0)
+    torch.testing.assert_close(*(model.state_dict() for model in models), rtol=0, atol=0)
+    assert models[0].preprocessing == models[1].preprocessing
     assert (first.model_path, first.config) == (second.model_path, second.config)
     assert first.metrics["clean/ll"] != second.metrics["clean/ll"]

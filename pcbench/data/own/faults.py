@@ -23,9 +23,8 @@ class Faults:
         self.messages.append(message)
         for key, value in remedy.items():
             if isinstance(value, str):
-                self._remedies[key] = (
-                    f"dataset.{key}=true" if value == "true" else override(key, value)
-                )
+                truth = value in ("true", "false")
+                self._remedies[key] = f"dataset.{key}={value}" if truth else override(key, value)
             else:
                 listed = self._lists.setdefault(key, list(getattr(self._options, key)))
                 listed += [word for word in value if word not in listed]

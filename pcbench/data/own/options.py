@@ -1,6 +1,7 @@
 """How to read a user's files, and what comes of reading one."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from shlex import quote
@@ -97,6 +98,12 @@ class Rows:
         labels = None if self.labels is None else self.labels[rows]
         text = {name: cells[rows] for name, cells in self.text.items()}
         return replace(self, x=self.x[rows], numbers=self.numbers[rows], labels=labels, text=text)
+
+    def renamed(self, names: Sequence[str]) -> "Rows":
+        new = dict(zip(self.names, names, strict=True))
+        text = {new[name]: cells for name, cells in self.text.items()}
+        nominal = frozenset(new[name] for name in self.nominal)
+        return replace(self, names=list(names), text=text, nominal=nominal)
 
     def cells(self, place: int) -> "pd.Categorical[str]":
         """A column as text."""

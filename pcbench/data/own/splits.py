@@ -27,9 +27,12 @@ PLURALS = {"real": "Reals", "whole": "Whole numbers", "bit": "Bits", "category":
 log = logging.getLogger(__name__)
 
 
-def load_own(options: Options) -> Dataset:
+def load_own(options: Options, names: Sequence[str] = ()) -> Dataset:
+    """`names` are for the features of files without a header."""
     with gathering(options) as faults:
-        data, _ = prepared(read_all(options, faults), options, SPLITS, faults)
+        given = read_all(options, faults)
+        given = {split: rows.renamed(names) if names else rows for split, rows in given.items()}
+        data, _ = prepared(given, options, SPLITS, faults)
     return data
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt
 
 from pcbench.data import mnist, sources
 from pcbench.data.dataset import Dataset
-from pcbench.data.files import DataFolders
+from pcbench.data.files import DataFolders, published_path
 from pcbench.errors import ConfigError
 from pcbench.sweep.components.base import DatasetSettings, Trait
 
@@ -37,6 +37,38 @@ class Tabular(RandomlySplit):
 
     def load(self, folders: DataFolders) -> Dataset:
         return sources.load_tabular(self.name, self.url, self.sha256, folders, self.split_seed)
+
+
+class MixedTable(RandomlySplit):
+    # As for a user's table, cells are checked again once the columns' kinds are known.
+    provides: ClassVar = frozenset({Trait.LABELS, Trait.BINARY, Trait.CONTINUOUS})
+
+    url: str
+
+
+class Adult(MixedTable):
+    sha256: dict[Literal["train", "test"], Sha256] = Field(min_length=2)
+
+    def load(self, folders: DataFolders) -> Dataset:
+        from pcbench.data.mixed import load_adult  # pandas is slow to import
+
+        def path(split: Literal["train", "test"]) -> Path:
+            file = f"adult-{split}.csv"
+            return published_path(
+                f"mixed/{file}", f"{self.url}/{file}", self.sha256[split], folders
+            )
+
+        return load_adult(path("train"), path("test"), self.split_seed)
+
+
+class CreditG(MixedTable):
+    sha256: Sha256
+
+    def load(self, folders: DataFolders) -> Dataset:
+        from pcbench.data.mixed import load_credit_g
+
+        path = published_path("mixed/credit-g.arff", self.url, self.sha256, folders)
+        return load_credit_g(path, self.split_seed)
 
 
 class Wdbc(RandomlySplit):
