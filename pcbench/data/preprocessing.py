@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcbench.data.words import NUMBER, TRUTH, tidy, word_indices, word_of
+from pcbench.data.encoding import encoded
+from pcbench.data.words import tidy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,16 +79,18 @@ class Preprocessing:
             if not self.kinds:
                 return self.scaled(rows[:, self.columns])
             columns = list(rows[:, self.columns].T)
-        return self.scaled(np.transpose([self._numbers(*own) for own in enumerate(columns)]))
+        about = zip(self.column_names(), columns, *self._kinds_and_words(), strict=True)
+        return self.scaled(np.transpose([encoded(*own, self.gap_marks) for own in about]))
 
     def inverse_transform(self, x: ArrayLike) -> "pd.DataFrame":
         """The model's rows in the table's own columns, units and words."""
         import pandas as pd
 
-        raw, count = self.unscaled(np.atleast_2d(np.asarray(x))), len(self.columns)
-        about = zip(self.kinds or ["real"] * count, self.words or [()] * count, strict=True)
+        raw = self.unscaled(np.atleast_2d(np.asarray(x)))
         columns: list[Any] = []
-        for values, (kind, words), scale in zip(raw.T, about, self.scale, strict=True):
+        for values, kind, words, scale in zip(
+            raw.T, *self._kinds_and_words(), self.scale, strict=True
+        ):
             if kind == "real":  # without the digits that float32 has made up
                 columns.append(values.round(6 - int(np.ceil(np.log10(scale)))) + 0.0)
             elif words:
@@ -124,6 +127,10 @@ class Preprocessing:
         """The kept features of the model's rows, in their raw units; a category is its index."""
         return np.asarray(np.asarray(x, np.float64) * self.scale + self.shift)
 
+    def _kinds_and_words(self) -> tuple[tuple[Kind, ...], tuple[tuple[str, ...], ...]]:
+        count = len(self.columns)
+        return self.kinds or ("real",) * count, self.words or ((),) * count
+
     def _check_shape(self, shape: tuple[int, ...]) -> None:
         if len(shape) != 2 or shape[1] != self.raw_features:
             raise ValueError(f"Expected rows of shape (n, {self.raw_features}), got {shape}.")
@@ -138,43 +145,3 @@ class Preprocessing:
             raise ValueError(f"Expected one column called {lacking[0]!r}.")
         self._check_shape(frame.shape)
         return [frame.iloc[:, place] for place in self.columns]
-
-    def _numbers(self, place: int, column: Any) -> NDArray[np.float64]:
-        """Of one kept column, unscaled."""
-        import pandas as pd
-
-        kind, words = (self.kinds[place], self.words[place]) if self.kinds else ("real", ())
-        marks = [float(mark) for mark in self.gap_marks if re.fullmatch(NUMBER, mark)]
-        indexed = isinstance(column, np.ndarray) and not any(
-            map(re.compile(NUMBER).fullmatch, words)
-        )
-        column = pd.Series(column).infer_objects()
-        if kind == "category" and indexed and column.dtype.kind in "iuf":
-            numbers = column.to_numpy(np.float64)
-            if not column.dropna().isin(range(len(words) + 1)).all():
-                raise ValueError(
-                    f"Column {self.column_names()[place]!r} needs words or their indices."
-                )
-        elif kind != "category" and column.dtype.kind in "biuf":
-            numbers = column.to_numpy(np.float64, na_value=np.nan)
-            numbers = np.where(np.isin(numbers, marks), np.nan, numbers)
-        else:
-            codes, cells = pd.factorize(column)
-            spelt = list(map(word_of, cells))
-            values = word_indices(spelt, words) if kind == "category" else [None] * len(spelt)
-            read = [self._number(place, *own, marks) for own in zip(spelt, values, strict=True)]
-            numbers = np.array([*read, np.nan])[codes]
-        if kind == "bit" and len(odd := np.setdiff1d(numbers[~np.isnan(numbers)], [0, 1])):
-            raise ValueError(f"Column {self.column_names()[place]!r}: {odd[0]:g} is not a bit.")
-        return np.asarray(numbers)
-
-    def _number(self, place: int, cell: str, index: int | None, marks: list[float]) -> float:
-        number = float(cell) if re.fullmatch(NUMBER, cell) else None
-        if cell in ("", *self.gap_marks) or number in marks:
-            return np.nan
-        if index is not None:
-            return index
-        bit = not self.kinds or self.kinds[place] == "bit" or self.words[place]
-        if number is None and not (bit and cell.lower() in TRUTH):
-            raise ValueError(f"Column {self.column_names()[place]!r}: {cell!r} is not a number.")
-        return TRUTH[cell.lower()] if number is None else number

@@ -40,6 +40,8 @@ def decide(train: Rows, options: Options, faults: Faults) -> Columns:
             columns[name] = Column("real", truth if _only_bits(values) else ())
         elif options.binary or (truth and _is_bit(values[filled], name, options)):
             columns[name] = Column("bit", truth)
+        elif train.worded(place).any():
+            columns[name] = Column("real")  # its words will be refused
         else:
             numeric.append(name)
     columns |= number_kinds(train, numeric, options)
