@@ -19,7 +19,7 @@ _numbers = itertools.count()
 
 def write(root, mode, seed, attack, kind, metrics, samples, provenance=(), **parts):
     """`parts` add to the config, as in `attack_={"eps": 1}` or `threat={...}`."""
-    config = {"dataset": {"path": "birds.csv", "label": "kind"}, "mode": {"name": mode}}
+    config = {"dataset": {"path": "birds.csv"}, "mode": {"name": mode}}
     config["attack"] = {"name": attack} | ({"norm": "l2"} if kind.aim == "class" else {})
     for part, own in parts.items():
         config[part.rstrip("_")] = config.get(part.rstrip("_"), {}) | own

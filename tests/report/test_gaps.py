@@ -1,10 +1,16 @@
 """The verdict's statistics, on simulated sweeps."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from pcbench.evaluation.sampling import rows_to_attack
+from pcbench.report.overview import row_scores
 from pcbench.report.overview.gaps import MIN_SEEDS, gaps_to_the_best
+from pcbench.results.kinds import Kinds
+from tests.report.made_up import CLOSEST
 
 # Test rows; and the spread of a mode on a row, of a seed, and of a seed on a row.
 WORLDS = {
@@ -51,3 +57,28 @@ def test_models_without_a_spread_over_seeds_need_as_many_rows_as_the_sign_test(r
 
     assert not any(map(clear, range(6)))  # 2 / 2**5 > 0.05
     assert clear(7) or rows < 7
+
+
+def test_equal_modes_are_rarely_told_apart_when_each_seed_attacks_its_own_sample(monkeypatch):
+    """The modes are equal under attack, but not on clean rows, so their samples differ too."""
+    random, rows, trials = np.random.default_rng(0), 1000, 200
+    monkeypatch.setattr(row_scores, "_outcomes", lambda contest, cell: cell.outcomes)
+
+    def scores(ease, bar, seed):
+        right = ease > bar
+        sample = rows_to_attack(np.zeros(rows, int), right, 100, seed)
+        cell = SimpleNamespace(joins=(), kinds=Kinds(CLOSEST), provenance={"test_rows": rows})
+        cell.metrics = {"clean/accuracy": right.mean()}
+        cell.outcomes = sample, (ease[sample] > 0) * 1.0
+        return row_scores.row_scores(None, cell)
+
+    wrongly = 0
+    for trial in range(trials):
+        ease = random.normal(size=rows) + 0.3 * random.normal(size=(2, 1, rows))
+        ease = ease + 0.3 * random.normal(size=(2, 5, rows))
+        modes = [
+            np.stack([scores(own, bar, 5 * trial + seed) for seed, own in enumerate(seeds)])
+            for seeds, bar in zip(ease, (-0.5, -1.5), strict=True)
+        ]
+        wrongly += any(gap.clear for gap in gaps_to_the_best(modes, shares=True))
+    assert wrongly <= 0.05 * trials

@@ -79,7 +79,9 @@ def changes_in(contests: list[Contest]) -> tuple[list[Changes], list[str]]:
 
 def _is_a_table(contest: Contest) -> bool:
     """Told from the record, since opening a model means loading torch."""
-    return "dataset.label" in contest.settings and not contest.first.provenance.get("image_shape")
+    data = contest.first.provenance
+    own = "dataset.path" in contest.settings and not data.get("image_shape")
+    return own or bool(data.get("named_columns"))
 
 
 def _changes(contest: Contest) -> Changes:
