@@ -9,13 +9,14 @@ from torch.nn import functional
 
 from pcbench.circuits.circuit import choose
 from pcbench.circuits.layer import Layer, Terms
-from pcbench.circuits.leaves import LOG_ODDS_NUDGE, LOGIT_LIMIT, ROW_SHARE, Starts
+from pcbench.circuits.leaves import LOGIT_LIMIT, ROW_SHARE, Starts
 from pcbench.circuits.region_graph import Scope
 from pcbench.circuits.slots import slot_product
 from pcbench.data.preprocessing import BIT
 from pcbench.models.changes import changes_of
 
 LIMIT = LOGIT_LIMIT / 2  # of a logit, so that the odds of two values are limited like a bit's
+NUDGE = 0.7  # of a logit, times the deviation of a row from its class
 NARROWEST_GROUP = 4
 
 
@@ -79,8 +80,8 @@ class CategoricalLeaves(Layer):
         deviations = starts.deviations(of_rows) * nudged
         if y is None:
             logits = (own + ROW_SHARE * deviations).log()
-        else:  # half, since the row's other values move the other way
-            logits = own.log() + LOG_ODDS_NUDGE / 2 * deviations
+        else:
+            logits = own.log() + NUDGE * deviations
         self.logits.copy_(logits + LIMIT / 2)
 
     def forward(self, x: Tensor) -> Tensor:
