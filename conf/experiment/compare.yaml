@@ -1,11 +1,19 @@
 # @package _global_
-# Your own table in every mode that suits it, under the attack that suits it, with a report.
+# Your own table in every mode that suits it, under the attacks that suit it, with a report.
 defaults:
   - override /dataset: table
+  - override /model: rat_small
+  - override /launcher: parallel
 
 report: true
 
 samples: 200
+
+mode:
+  steps: 3
+
+optimizer:
+  batch_size: null
 
 hydra:
   mode: MULTIRUN
@@ -13,3 +21,4 @@ hydra:
     params:
       mode: baseline,discriminative,hybrid,generative,adversarial,robust
       attack: none,greedy,min_norm
+      seed: ${scale.compared_seeds}

@@ -3,6 +3,8 @@
 scale:
   name: laptop
 
+  compared_seeds: 0,1,2,3,4
+
   # The robust study
   datasets: plants,bnetflix,dna,tmovie,bbc
   budgets: "3"

@@ -3,6 +3,8 @@
 scale:
   name: paper
 
+  compared_seeds: 0,1,2,3,4,5,6,7,8,9
+
   # The robust study
   datasets: nltcs,msnbc,kdd,plants,baudio,jester,bnetflix,accidents,tretail,pumsb_star,dna,kosarek,msweb,book,tmovie,cwebkb,cr52,c20ng,bbc,ad
   budgets: 1,3,5

@@ -3,6 +3,8 @@
 scale:
   name: smoke
 
+  compared_seeds: "0"
+
   # The robust study
   datasets: binary_digits
   budgets: "3"

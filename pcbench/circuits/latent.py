@@ -53,6 +53,22 @@ class LatentCircuit(Circuit):
             log_prob, flows = self._flows(x, None)
             return log_prob, self.leaves.gradient(flows)
 
+    @torch.no_grad()
+    def flipped_logits(self, x: Tensor) -> Tensor:
+        """The classes share one forward pass."""
+        assert isinstance(self.leaves, BernoulliLeaves | MixedLeaves)
+        with (
+            frozen(self),
+            full_precision(x.device),
+            torch.inference_mode(False),
+            torch.enable_grad(),
+        ):
+            start = self._leaf_log_values(x.detach().clone()).requires_grad_()
+            logits = self.upward(start)
+            flows = (torch.autograd.grad(own, start, retain_graph=True) for own in logits.sum(0))
+            ratios = [self.leaves.flip_log_ratios(x, own) for (own,) in flows]
+        return logits[:, None] + torch.stack(ratios, 2)
+
     def flip_walk(self, x: Tensor, y: Tensor | None) -> FlipWalk:
         return (_LeafWalk if self.binary else FlipWalk)(self, x, y)
 

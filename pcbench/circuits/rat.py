@@ -35,6 +35,8 @@ class RatSpn(LatentCircuit):
         self.graph = binary_forest(variables, depth, leaf_scopes)
         self.repetitions = len(leaf_scopes) // 2**depth
         scopes = self.graph.leaf_scopes
+        # A small circuit's time goes to Python, so it takes as many rows as the cache allows.
+        self.cpu_chunk = 128 * min(8, max(1, 2**15 // (len(scopes) * leaves * sums)))
         self.narrowest = min(leaves, sums)
         self.add_leaves(family, scopes, leaves)
         units = [leaves, *[sums] * (depth - 1)]

@@ -1,6 +1,7 @@
 """See a plan through: launch what the store lacks, in rounds, until every cell has a record."""
 
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -37,10 +38,12 @@ class Driver:
                 del self.open[planned.folder]
             stages = backlog.stages()
             total = sum(map(len, stages))
+            began = time.monotonic()
             with closing(self.launcher.run(stages, self.folder)) as endings:
                 for number, (task, ending) in enumerate(endings, 1):
                     if news := self._settle(task, ending):
-                        log.info("[%d/%d] %s%s", number, total, task.label(), news)
+                        left = _time_left(time.monotonic() - began, number, total)
+                        log.info("[%d/%d%s] %s%s", number, total, left, task.label(), news)
             if not self.open:
                 return
             if backlog.elsewhere and not announced:
@@ -74,6 +77,12 @@ class Driver:
             case Postponed():
                 return None
         return ": done"
+
+
+def _time_left(seconds: float, done: int, total: int) -> str:
+    """As if the tasks to come were like those so far."""
+    minutes = seconds / 60 * (total - done) / done
+    return f", about {math.ceil(minutes)} min left" if seconds > 10 and done < total else ""
 
 
 def headline(folder: Path) -> str:

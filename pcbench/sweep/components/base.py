@@ -6,7 +6,7 @@ from abc import abstractmethod
 from enum import Enum
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
 from pcbench.errors import InvalidCellError
 from pcbench.evaluation.outcome import Outcome as Outcome
@@ -202,6 +202,15 @@ class ModeSettings(Component):
 
 class OptimizerSettings(Component):
     batch_size: PositiveInt
+
+    @field_validator("batch_size", mode="wrap")
+    @classmethod
+    def _or_null(cls, size: Any, validate: Any) -> Any:
+        return 0 if size is None else validate(size)  # 0 until it is `sized`
+
+    def sized(self, rows: int) -> Self:
+        size = self.batch_size or min(1000, max(100, rows // 40))
+        return self.model_copy(update={"batch_size": size})
 
     @abstractmethod
     def build(self, model: Model, batches_per_epoch: int) -> Optimizer: ...
