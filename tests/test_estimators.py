@@ -150,6 +150,68 @@ def test_completion_fills_the_gaps_and_leaves_the_rest(flowers):
     assert list(estimator.sample().columns) == list(flowers[0].columns)
 
 
+@pytest.fixture(scope="module")
+def shoppers():
+    """Every kind of column in several dtypes, and the same table with gaps."""
+    draw = np.random.default_rng(0)
+    y = draw.integers(2, size=300)
+    likely = np.where(draw.random(300) < 0.9, y, 1 - y)
+    columns = {
+        "spent": draw.normal(50 + 9 * y, 5).astype(np.float32),
+        "visits": pd.array(draw.poisson(9, 300), "Int64"),
+        "town": np.array(["Köln ", "Ulm"])[likely],
+        "size": pd.Categorical(draw.choice([36, 38, 40], 300), [40, 38, 36, 99], ordered=True),
+        "plan": pd.array(draw.choice(["a", "b", "c"], 300), "string"),
+        "member": pd.array(draw.random(300) < 0.4, "boolean"),
+        "mail": draw.choice(["Yes", "No"], 300),
+    }
+    X = pd.DataFrame(columns).set_axis(range(900, 0, -3))
+    return X, X.mask(draw.random(X.shape) < 0.1), y
+
+
+def test_a_mixed_table_is_sampled_and_completed_in_its_own_words(shoppers):
+    X, gappy, y = shoppers
+    estimator = pickle.loads(pickle.dumps(CircuitClassifier(settings=SMALL).fit(gappy, y)))
+    kinds = estimator.model_.preprocessing.kinds
+    assert kinds == ("real", "whole", *["category"] * 3, "bit", "bit")
+    completed, sampled = estimator.complete(gappy), estimator.sample(400, 1, random_state=0)
+    pd.testing.assert_frame_equal(completed.mask(gappy.isna()), gappy)
+    for made in (completed, sampled):
+        assert made.notna().all(axis=None)
+        assert made.dtypes[1:].equals(gappy.dtypes[1:])
+        assert all(set(made[name]) <= set(X[name]) for name in X.columns[2:])
+    assert (sampled.town == "Ulm").mean() > 0.75
+    assert (estimator.complete(X.assign(town=None), y).town == np.where(y, "Ulm", "Köln ")).all()
+
+
+def test_later_rows_are_typed_by_the_kinds_of_fit(shoppers):
+    X, gappy, y = shoppers
+    estimator = CircuitClassifier(settings=SMALL).fit(gappy, y)
+    expected = estimator.score_samples(gappy[:9])
+    others = gappy[:9].astype(object), gappy[:9].astype({"size": float, "member": float})
+    for other in others:
+        np.testing.assert_array_equal(estimator.score_samples(other), expected)
+    x = estimator.model_.preprocessing.transform(gappy)
+    np.testing.assert_array_equal(estimator.model_(x).argmax(1), estimator.predict(gappy))
+
+    new = X[:1].assign(town="Bonn", plan=None)
+    assert estimator.score_samples(new) < estimator.score_samples(new.assign(town="Ulm")) - 1
+    assert estimator.complete(new).town.tolist() == ["Bonn"]
+    for odd, cause in ({"visits": "few"}, "not a number"), ({"mail": "never"}, "neither No nor"):
+        with pytest.raises(ValueError, match=cause):
+            estimator.predict(X[:1].assign(**odd))
+
+
+def test_an_arrays_categories_are_its_own_codes():
+    draw = np.random.default_rng(0)
+    X = np.c_[draw.normal(size=99), draw.choice([5, 10, 200], 99), draw.poisson(3, 99)]
+    density = CircuitDensity(settings=SMALL | {"dataset.categorical": ["column_2"]}).fit(X)
+    for made in (density.sample(50, random_state=0), density.complete(X * [1, np.nan, np.nan])):
+        assert made.dtype == np.float64
+        assert set(made[:, 1]) <= {5, 10, 200}
+        assert (made[:, 2] % 1 == 0).all()
+
+
 def test_images_and_the_way_into_the_other_functions(tmp_path, classifier, flowers):
     images = load_digits().images[:200] > 7
     density = CircuitDensity("pd", settings={"trainer.max_epochs": 1, "model.units": 2}).fit(images)
