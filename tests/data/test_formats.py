@@ -122,6 +122,14 @@ def test_a_comma_that_may_group_digits_is_not_guessed(frame):
     assert grouped == pytest.approx(1000 * decimal)
 
 
+def test_a_test_file_that_shows_no_decimal_mark_has_that_of_the_training_file(frame):
+    table = frame[["trunk size", "soil", "kind"]]
+    train = saved("a.csv", table.to_csv(index=False, sep=";", decimal=","))
+    saved("b.csv", "trunk size;soil;kind\n1,125;sand;oak\n")
+    data = load(train, LABEL, "dataset.test_path=b.csv", "dataset.thousands=true")
+    assert data.preprocessing.inverse_transform(data.test.x).iloc[0, 0] == 1.125
+
+
 def test_labels_that_a_test_file_spells_differently(frame):
     def written(name, table, top=""):
         return saved(name, top + table.drop(columns="seen").to_csv(index=False, header=False))

@@ -146,12 +146,21 @@ def test_the_kind_of_a_column(frame, words, kind):
     assert load(frame.assign(new=drawn(*words))).kinds[-1] == kind
 
 
+def test_a_rare_1_among_counts_does_not_rule_out_a_2(frame):
+    table = pd.concat([frame] * 3, ignore_index=True).assign(
+        rare=0, size=np.linspace(0, 1, 600) ** 2
+    )
+    table.loc[:3, "rare"] = 1
+    data = load(table, f"dataset.test_path={saved(table[:1].assign(rare=2), 'test.csv')}")
+    assert data.kinds[-1] == "whole"
+
+
 NOT_CATEGORIES = {
-    "units": (drawn("5 kg", "7.5 kg", "12kg"), "Remove units"),
-    "areas": (drawn("50 m2", "75 m²"), "Remove units"),
+    "units": (drawn("5 kg", "7.5 kg", "12kg"), "without units"),
+    "areas": (drawn("50 m2", "75 m²"), "without units"),
     "currency": (drawn("$5", "$7.50", "-$1,200"), "currency signs"),
     "euros": (drawn("5,50 €", "EUR 7", "(12)"), "currency signs"),
-    "per cent": (drawn("5%", "7 %"), "Remove units"),
+    "per cent": (drawn("5%", "7 %"), "without units"),
     "both marks": (drawn("1.5", "2,5", "3.25"), "decimal points and decimal commas"),
     "mostly a mark": (drawn(*["-"] * 9, "1.5", "2", "7"), "marks a missing value"),
     "an open class": (drawn("0", "1", "2", "3+"), "dataset.categorical=[new]"),

@@ -23,7 +23,10 @@ SWAP_MARKS = str.maketrans(".,", ",.")
 log = logging.getLogger(__name__)
 
 
-def typed_rows(path: Path, table: pd.DataFrame, options: Options, faults: Faults) -> Rows:
+def typed_rows(
+    path: Path, table: pd.DataFrame, options: Options, faults: Faults, usual: str = "point"
+) -> Rows:
+    """`usual` is the decimal mark for a file with semicolons that does not show its own."""
     if table.columns.has_duplicates:
         name = table.columns[table.columns.duplicated()][0]
         raise DataError(
@@ -41,7 +44,9 @@ def typed_rows(path: Path, table: pd.DataFrame, options: Options, faults: Faults
     semicolons = options.decimal is None and table.attrs.get(SEMICOLONS)
     if semicolons:
         numeric = [name for name in names if name not in options.categorical]
-        options = options.model_copy(update={"decimal": _decimal_mark(table[numeric])})
+        options = options.model_copy(update={"decimal": _decimal_mark(table[numeric], usual)})
+        if options.decimal:
+            log.info("%s: reading commas as decimal marks.", path)
     labels = None
     if options.label is not None:
         labels = class_labels(path, table[options.label], options, faults)
@@ -128,7 +133,7 @@ def _words(cells: "pd.Series[str]") -> "pd.Categorical[str]":
     return pd.Categorical(np.array([*map(word_of, spellings), None], object)[codes])
 
 
-def _decimal_mark(table: pd.DataFrame) -> str | None:
+def _decimal_mark(table: pd.DataFrame, usual: str) -> str | None:
     """A comma, if more cells can only be read with that than only with a point."""
     cells = pd.concat([pd.Series([], dtype=TEXT), *(column for _, column in table.items())])
 
@@ -137,7 +142,7 @@ def _decimal_mark(table: pd.DataFrame) -> str | None:
         grouped = cells.str.fullmatch(f"[-+−]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")
         return int((fraction & ~grouped).sum())
 
-    return "comma" if proofs(",") > proofs(".") else None
+    return "comma" if proofs(",") + (usual == "comma") > proofs(".") else None
 
 
 def _check_points(path: Path, cells: "pd.Series[str]", faults: Faults) -> None:

@@ -48,7 +48,8 @@ def read_all(options: Options, faults: Faults) -> dict[str, Rows]:
     unread = []
     for split, path in paths.items():
         try:
-            found = read_file(path, options, faults, is_first=split == "train")
+            usual = given["train"].decimal if "train" in given else "point"
+            found = _read(path, options, faults, split == "train", usual)
         except DataError as error:
             unread.append(error)
             continue
@@ -62,7 +63,9 @@ def read_all(options: Options, faults: Faults) -> dict[str, Rows]:
     return given
 
 
-def read_file(path: Path, options: Options, faults: Faults, is_first: bool) -> dict[str, Rows]:
+def _read(
+    path: Path, options: Options, faults: Faults, is_first: bool, usual_decimal: str
+) -> dict[str, Rows]:
     zipped = files.is_gzipped(path)
     suffix = (path.with_suffix("") if zipped else path).suffix.lower()
     if not path.is_file():
@@ -88,7 +91,9 @@ def read_file(path: Path, options: Options, faults: Faults, is_first: bool) -> d
     sparse = reader is formats.read_libsvm
     if sparse and options.label is None and formats.LIBSVM_LABEL not in options.ignore:
         options = options.model_copy(update={"label": formats.LIBSVM_LABEL})
-    return {"train": replace(typed_rows(path, table, options, faults), sparse=sparse)}
+    return {
+        "train": replace(typed_rows(path, table, options, faults, usual_decimal), sparse=sparse)
+    }
 
 
 def _reader(path: Path, suffix: str, options: Options) -> Reader:

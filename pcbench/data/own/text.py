@@ -105,7 +105,7 @@ def refuse_words(rows: Rows, place: int, options: Options, faults: Faults) -> No
     elif advice:
         faults.add(f"{fault} {advice} {ways}.", ignore=[name])
     elif QUANTITY.fullmatch(odd[0]):
-        advice = "Remove units and currency signs from the column's cells."
+        advice = "Write plain numbers, without units or currency signs."
         faults.add(f"{fault} {advice} {ways}.", ignore=[name])
     elif len(odd) <= LEAST_LONE_WORDS:
         gaps = override("missing", *options.missing, *odd, listed=True)
