@@ -51,7 +51,11 @@ class Distances(Protocol):
             verified = run_under(self.rules, self.h, attack, self.model, self.x(rows), y, threat)
             return {name: values.cpu().numpy() for name, values in verified._asdict().items()}
 
-        return {name: Stage(a.batch_size, partial(alter, a)) for name, a in self.attacks.items()}
+        # Changes settle many rows at once, and later turns have few left.
+        return {
+            name: Stage(own.batch_size * (8 if self.h and own.masks else 1), partial(alter, own))
+            for name, own in self.attacks.items()
+        }
 
     def score(self, rows: Indices, found: Mapping[str, Samples]) -> Outcome:
         if not found:

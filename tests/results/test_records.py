@@ -56,7 +56,7 @@ def test_a_released_record_opens_whole(path):
     ],
 )
 def test_the_parts_of_format_1_get_the_kinds_that_they_declare_today(pair):
-    cell = command_for(pair).cell
+    cell = command_for(f"dataset=wdbc {pair}").cell
     migrated, declared = kinds_in_format_1(cell.axes()), cell.kinds()
     assert migrated.mode == declared.mode
     assert replace(migrated.attack, caveat="") == replace(declared.attack, caveat="")

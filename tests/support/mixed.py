@@ -94,3 +94,13 @@ def mixed_table(seed, kinds=("real", "whole", "bit", "category", "whole", "real"
     splits = (Split(x[rows], y[rows]) for rows in (slice(200), slice(200, 250), slice(250, 300)))
     binary = set(kinds) == {"bit"}
     return Dataset(*splits, columns, value_range(x, shared=False), binary, ("u", "v", "w"))
+
+
+def write_mixed_table(folder):
+    data = mixed_table(0)
+    x, y = (
+        np.concatenate([getattr(own, name) for own in (data.train, data.valid, data.test)])
+        for name in "xy"
+    )
+    data.preprocessing.inverse_transform(x).assign(y=y).to_csv(folder / "mixed.csv", index=False)
+    return folder / "mixed.csv"

@@ -11,6 +11,7 @@ import pcbench
 from pcbench.sweep import evaluate, fingerprint, train
 from pcbench.sweep.plan import plan
 from tests.support.commands import ROOT, TINY, command_for, records_in, run, run_cell
+from tests.support.mixed import write_mixed_table
 
 CELLS = {
     "mlp": "dataset=wdbc model=mlp mode=discriminative attack=pgd",
@@ -142,9 +143,15 @@ def test_a_sweep_reuses_what_its_keys_say(checkout):
         "model=class_selective model/member=cnet mode=robust attack=worst_case",
         "model=class_selective model/member=hclt attack=completion optimizer=full_em",
         "model=clt attack=evidence",
+        "TABLE mode=adversarial attack=pgd threat.fixed=c0 threat.units=range",
+        "TABLE model=hclt mode=robust attack=greedy optimizer=online_em",
+        "TABLE mode=baseline attack=fgm",
+        "TABLE model=class_selective model/member=cnet attack=greedy dataset.ignore=[c0,c1,c4,c5]",
     ],
 )
 def test_no_code_runs_that_the_key_does_not_cover(tmp_path, monkeypatch, cell):
+    table = f"dataset=table dataset.path={write_mixed_table(tmp_path)} dataset.label=y"
+    cell = cell.replace("TABLE", table)
     cell = f"scale=smoke samples=1 mode.steps=1 attack.transfers=false {cell}"
     (planned,) = plan([command_for(cell)], tmp_path, "", lambda cell: tmp_path).cells
     checked = []
