@@ -1,11 +1,12 @@
 """min_norm against adv-lib's minimum-norm attacks, on validation rows of MNIST's image circuits.
 
 The target: on at most 3% of the rows, the best of them is over 2% closer. This runs in the peers'
-environment. Arguments such as `conv_small:generative:l2` narrow it.
+environment. Arguments such as `conv_small:generative:l2` or `--rows=50` narrow it.
 """
 
 import sys
 import time
+from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
 from itertools import product
@@ -83,16 +84,16 @@ def measure(
     return torch.cat(found).numpy(), 1e3 * (time.perf_counter() - start) / len(x)
 
 
-def line(name: str, mode: str, norm: str) -> str:
+def line(name: str, mode: str, norm: str, rows: int) -> str:
     cell = f"experiment=thesis-table-4.3 dataset=mnist model={name} mode={mode}"
     model, data = stored_model(*cell.split())
     anchors = Anchors(model, torch.from_numpy(data.train.x))
     threat = Threat(NORMS[norm], torch.from_numpy(data.bounds), anchors)
     run = partial(measure, model=model, threat=threat)
-    x, y = correct_rows(model, data, FIRST_ROW, ROWS)
+    x, y = correct_rows(model, data, FIRST_ROW, rows)
     ours, our_ms = run(Attack(min_norm, BATCH, minimises=True), x=x, y=y)
     theirs = {
-        title: run(Attack(partial(in_pixels, peer), ROWS, minimises=True), x=x, y=y)
+        title: run(Attack(partial(in_pixels, peer), rows, minimises=True), x=x, y=y)
         for title, peer in peers(NORMS[norm]).items()
     }
     best = np.min([distances for distances, _ in theirs.values()], 0)
@@ -107,15 +108,19 @@ def line(name: str, mode: str, norm: str) -> str:
 
 @isolated()
 def main() -> None:
-    print(f"Median distances, and milliseconds a row, on {ROWS} rows; {machine()}\n")
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*")
+    parser.add_argument("--rows", type=int, default=ROWS)
+    wanted = parser.parse_args()
+    print(f"Median distances, and milliseconds a row, on {wanted.rows} rows; {machine()}\n")
     print(
         "| model | mode | norm | min_norm | ms | best single peer | ms | each row's best peer | ms "
         "| rows where they are 2% closer | where min_norm is |"
     )
     print("|---|---|---|" + "--:|" * 8)
     for case in CASES:
-        if not sys.argv[1:] or ":".join(case) in sys.argv[1:]:
-            print(line(*case), flush=True)
+        if not wanted.cases or ":".join(case) in wanted.cases:
+            print(line(*case, wanted.rows), flush=True)
 
 
 if __name__ == "__main__":
