@@ -83,6 +83,8 @@ WILD_COLUMNS = {
     "a mark below a long tail": lambda r: np.r_[-999, r.lognormal(3, 1, ROWS - 1)],
     "a mark above a long tail": lambda r: np.r_[9999, r.lognormal(2, 1.2, ROWS - 1)],
     "a frequent mark among ratings": lambda r: np.r_[[99] * 40, r.integers(1, 6, ROWS - 40)],
+    "a mark in most rows": lambda r: np.where(r.random(ROWS) < 0.7, -999, r.normal(size=ROWS)),
+    "marks in a constant column": lambda r: np.r_[[9999] * 6, np.zeros(ROWS - 6)],
     "a code among flags": lambda r: np.r_[9, r.integers(2, size=ROWS - 1)],
     "a slip above a long tail": lambda r: np.r_[1e9, r.lognormal(3, 2, ROWS - 1)],
 }
@@ -109,6 +111,7 @@ def test_ordinary_skewed_columns_are_not_refused(random, rows):
         "rare": random.random(rows) < 0.004,
         "dose": random.choice([0, 1, 10, 1000], rows),
         "port": random.choice([22, 80, 443, 8080], rows, p=[0.3, 0.4, 0.2, 0.1]),
+        "price": random.choice([499, 999, 1499], rows, p=[0.2, 0.6, 0.2]),
         "constant": 7,
         "y": random.integers(2, size=rows),
     }
@@ -187,6 +190,18 @@ def test_a_number_for_several_rows_is_refused_where_the_rows_are_sorted_by_class
     visit = np.arange(ROWS) // 3
     assert "'visit' looks like" in refusal(frame.sort_values("y").assign(visit=visit))[0]
     assert load(frame.assign(visit=visit)).variables == 4
+
+
+def test_a_clock_is_refused_where_the_rows_are_sorted_by_class(frame, random):
+    seconds = random.random(ROWS).cumsum()
+    assert "'seconds' looks like" in refusal(frame.sort_values("y").assign(seconds=seconds))[0]
+    assert load(frame.assign(seconds=seconds)).variables == 4
+    assert load(frame.sort_values(["y", "a"])).variables == 3
+
+
+def test_a_rare_class_does_not_make_the_rows_look_sorted_by_class(frame, random):
+    table = frame.assign(y=frame.index % 60 == 30, age=np.sort(random.integers(18, 90, ROWS)))
+    assert load(table).variables == 4
 
 
 def test_one_message_names_every_leak(frame):

@@ -25,7 +25,7 @@ def refuse_leaks(train: Rows, columns: Columns, options: Options, faults: Faults
     if train.image_shape:
         return
     y = None if train.labels is None else np.unique(train.labels, return_inverse=True)[1]
-    by_class = y is not None and np.count_nonzero(np.diff(y)) <= y.max() + IRREGULAR * len(y)
+    by_class = y is not None and _is_sorted_by_class(y)
     leaks = {}
     for name, column in zip(train.names, train.x.T, strict=True):
         if name in options.keep:
@@ -51,14 +51,24 @@ def refuse_leaks(train: Rows, columns: Columns, options: Options, faults: Faults
         )
 
 
+def _is_sorted_by_class(y: NDArray[np.intp]) -> bool:
+    """In any order, a row's class seldom differs from the last where nearly all rows have one."""
+    others = len(y) - np.bincount(y).max()
+    return bool(np.count_nonzero(np.diff(y)) <= y.max() + 2 * IRREGULAR * others)
+
+
 def _sign_of_an_identifier(name: str, values: NDArray[np.float64], by_class: bool) -> str | None:
     """`by_class` says that the rows are sorted by class, which their order then gives away."""
-    if len(values) < LEAST_ROWS or (values != values.round()).any():
+    if len(values) < LEAST_ROWS:
         return None
     gaps, steps = np.diff(np.unique(values)), np.diff(values)
     ties = len(steps) - len(gaps)
     distinct, many = ties <= IRREGULAR * len(values), len(gaps) >= MANY_VALUES
-    in_order = min((steps > 0).sum(), (steps < 0).sum()) <= IRREGULAR * np.count_nonzero(steps)
+    turns = min((steps > 0).sum(), (steps < 0).sum())
+    if (values != values.round()).any():
+        clock = many and by_class and not turns
+        return "it runs in the order of the rows, which are sorted by class" if clock else None
+    in_order = turns <= IRREGULAR * np.count_nonzero(steps)
     if in_order and (distinct or (many and by_class)):
         return "its whole numbers run in the order of the rows"
     # Where whole numbers lie g apart, about one draw in 2g meets an earlier one.

@@ -21,6 +21,7 @@ FACTORS = LEAST_FACTOR, MOST_FACTOR = 5.0, 20.0
 SURPRISE = 10  # times the tail's weight is the log of the factor
 TAIL_SHARE, LEAST_TAIL = 0.05, 12  # the rows that show a tail's weight
 FEW_VALUES, FEW_ROWS = 5, 0.02  # at most so many distinct values are wild, or that share of rows
+LEAST_MARK = 999  # in size, of one that most rows hold, or that is all that varies
 NAMED_COLUMNS = 10
 
 Parts = dict[str, Rows]
@@ -65,6 +66,8 @@ def limits(values: NDArray[np.float64]) -> tuple[float, float]:
     """The range outside which a value is wild beside these, which may hold wild ones."""
     values = values[~np.isnan(values)]
     centre = float(np.quantile(values, 0.5, method="nearest"))
+    if without := _limits_without_a_dominant_mark(values, centre):
+        return without
     tail = max(LEAST_TAIL, round(TAIL_SHARE * len(values)))
     distances = np.sort(np.abs(values[values != centre] - centre))[::-1]
     if not len(distances):  # a constant column is not scaled, so its unit is 1
@@ -85,13 +88,29 @@ def limits(values: NDArray[np.float64]) -> tuple[float, float]:
     return centre - below, centre + reach
 
 
+def _limits_without_a_dominant_mark(
+    values: NDArray[np.float64], centre: float
+) -> tuple[float, float] | None:
+    """A mark that is the median, or the only value beside it, would set the limits itself."""
+    levels = np.unique(values)
+    for level in levels if len(levels) == 2 else [centre]:
+        if len(levels) > 1 and abs(level) >= LEAST_MARK and _is_all_nines(level):
+            low, high = limits(values[values != level])
+            if not low <= level <= high:
+                return low, high
+    return None
+
+
+def _is_all_nines(value: float) -> bool:
+    return set(f"{value:.12g}") <= set("-.9")
+
+
 def _are_marks(values: NDArray[np.float64], centre: float, within: float) -> bool:
     """Whether the frequent values beyond that distance stand for something else. Among few levels,
     such as doses of 0, 1 and 1,000, only one that is all nines does."""
     levels = np.unique(values)
     far = levels[np.abs(levels - centre) > within]
-    nines = all(set(f"{level:.12g}") <= set("-.9") for level in far)
-    return len(far) <= FEW_VALUES and (nines or len(levels) > LEAST_TAIL)
+    return len(far) <= FEW_VALUES and (all(map(_is_all_nines, far)) or len(levels) > LEAST_TAIL)
 
 
 def _reach(distances: NDArray[np.float64], tail: int) -> float:
