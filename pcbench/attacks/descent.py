@@ -56,7 +56,7 @@ def lead_over(logits: Logits, points: Tensor, y: Tensor, rival: Tensor) -> tuple
         points = points.clone().requires_grad_()
         own, other = logits(points).gather(2, torch.stack([y.expand_as(rival), rival], 2)).unbind(2)
         (gradient,) = torch.autograd.grad((own - other).sum(), points)
-    return (own - other).detach(), gradient
+    return (own - other).detach().to(points), gradient
 
 
 def closest_rivals(logits: Tensor, y: Tensor, count: int) -> Tensor:

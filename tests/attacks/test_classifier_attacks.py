@@ -200,6 +200,15 @@ def test_pgd_fools_every_row_that_min_norm_does_where_one_run_does_not(norm):
     assert fooled(rivals=1, from_boundary=False).sum() < 0.9 * within_reach.sum()
 
 
+@pytest.mark.parametrize("name", ["pgd", "min_norm"])
+def test_a_model_may_answer_in_double_precision(name):
+    x, model = torch.randn(20, 2), linear()
+    _, single = attack(model, x, x @ NORMAL > 0, f"attack={name}")
+    model.register_forward_hook(lambda _, rows, logits: logits.double())
+    _, double = attack(model, x, x @ NORMAL > 0, f"attack={name}")
+    np.testing.assert_allclose(double.samples["distance"], single.samples["distance"], rtol=1e-3)
+
+
 @pytest.mark.parametrize("norm", ["l2", "linf"])
 def test_hsj_stops_at_its_cap_with_the_closest_point_so_far(norm):
     x = torch.tensor([[1, -1], [-2, 0.5], [0.3, 1]])
