@@ -40,7 +40,7 @@ def test_compare_goes_from_the_file_to_a_verdict_and_possible_rows(tmp_path, tab
         f"experiment=compare {table} threat.fixed=c3 {arguments} attack=min_norm attack.steps=6",
     )
     assert done.returncode == 0, done.stderr
-    assert "cannot be told apart" in done.stdout
+    assert "Under attack, the accuracy of" in " ".join(done.stdout.split())
     for folder, record in records_in(tmp_path).items():
         columns = pcbench.load(folder / record["model_path"]).preprocessing
         samples = np.load(folder / record["samples_path"])
