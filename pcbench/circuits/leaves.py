@@ -21,7 +21,10 @@ from pcbench.models.density import LOG2_E
 LOGIT_LIMIT = 16.0  # keeps every probability above 1e-7, so every log-likelihood is finite
 # How far a unit starts from its class's marginals, in the direction of a training row.
 GAUSSIAN_NUDGE = 0.4  # of the row's deviation from its mean
-LOG_ODDS_NUDGE = 1.4  # times that deviation
+LOG_ODDS_NUDGE = 0.7  # times that deviation
+# Times the part of it that bits share. Left to find such factors by training, each class covers
+# them unevenly, and that decides the prediction.
+FACTOR_NUDGE = 3.5
 # Without classes, a Bernoulli unit moves this share of the way to the row. More memorises the row:
 # 0.3 costs 20 nats on the validation split of bbc.
 ROW_SHARE = 0.05
@@ -168,8 +171,11 @@ class BernoulliLeaves(Leaves):
         deviations = starts.deviations(of_rows) * nudged
         if starts.y is None:
             self.logits.copy_((own + ROW_SHARE * deviations).logit())
-        else:
-            self.logits.copy_(own.logit() + LOG_ODDS_NUDGE * deviations)
+            return
+        self.logits.copy_(own.logit() + LOG_ODDS_NUDGE * deviations)
+        if nudged:
+            shared = start.factor_deviations(starts.x, starts.y)[starts.rows, starts.slots]
+            self.logits.add_(shared, alpha=FACTOR_NUDGE)
 
     def derive_terms(self) -> Terms:
         logits = self._limited_logits()

@@ -17,6 +17,7 @@ NOBODY = -1  # the owner of a unit that all classes share
 HEAD_START = -math.log(WEIGHT_FLOOR)
 PSEUDO_ROWS = 3  # with the variance of a standardised feature, added to each class's rows
 LEAST_EXCESS = 0.1  # of a variance, as a share of its floor; a gradient would never lift a tiny one
+FACTOR_ROWS, MOST_FACTORS = 2000, 32  # the rows in which factors are sought, and how many
 
 
 def unit_owners(units: int, classes: int, least: int = 1) -> Tensor:
@@ -54,6 +55,21 @@ def log_frequencies(y: Tensor, classes: int) -> Tensor:
 def bit_frequencies(x: Tensor) -> Tensor:
     """(variables,), with Laplace's smoothing."""
     return (x.nansum(0) + 1) / ((~x.isnan()).sum(0) + 2)
+
+
+def factor_deviations(x: Tensor, y: Tensor) -> Tensor:
+    """(n, variables): the part of each bit's deviation from its class that other bits share.
+
+    Those are the principal components that are too large for independent columns to give by chance.
+    """
+    deviations = x.clone()
+    for label in y.unique():
+        deviations[y == label] -= x[y == label].nanmean(0)
+    spread = deviations.nan_to_num_().square().mean(0).sqrt_().clamp_min_(1 / len(x))
+    sample = deviations.div_(spread)[torch.randperm(len(x))[:FACTOR_ROWS]]
+    _, sizes, directions = torch.svd_lowrank(sample, min(MOST_FACTORS, *sample.shape), niter=4)
+    factors = directions[:, sizes > 1.05 * sum(map(math.sqrt, sample.shape))]  # Marchenko-Pastur
+    return deviations @ factors @ (factors.T * spread)
 
 
 def moments(x: Tensor) -> Tensor:

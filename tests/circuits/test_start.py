@@ -116,6 +116,17 @@ def test_a_wide_table_is_classified_as_well_as_by_naive_bayes(
     assert record.metrics["clean/accuracy"] > peer - 0.03
 
 
+def test_bits_that_hidden_factors_drive_are_classified_better_than_by_naive_bayes(tmp_path):
+    random = np.random.default_rng(0)
+    y, means = random.integers(3, size=2000), random.normal(size=(3, 600)) / 6
+    factors = random.normal(size=(2000, 4)) @ random.normal(size=(4, 600)) / 2
+    x = random.normal(size=(2000, 600)) + factors + means[y] > 0.3
+    np.savez(tmp_path / "bits.npz", x=x[:800], y=y[:800], x_test=x[800:], y_test=y[800:])
+    record = run_cell(tmp_path, f"dataset=table dataset.path={tmp_path}/bits.npz", sizes="")
+    peer = BernoulliNB().fit(x[:800], y[:800]).score(x[800:], y[800:])
+    assert record.metrics["clean/accuracy"] > peer
+
+
 def test_only_a_likelihood_mode_may_end_on_naive_bayes_and_its_record_says_so(tmp_path):
     x, y = table(300, 100, 2, bits=False)
     np.savez(tmp_path / "wide.npz", x=x, y=y)
