@@ -45,7 +45,7 @@ attack:
   source: ${pcbench.default:${oc.select:scale.mnist_c_source,official}} # or generated
 
 optimizer:
-  batch_size: 100 # null: a fortieth of the training rows, from 100 to 1,000
+  batch_size: 100 # null: a hundredth of the training rows, from 100 to 1,000
 
 paths:
   data: ${oc.env:PCBENCH_DATA,null} # searched first, never written to

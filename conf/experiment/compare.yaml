@@ -15,6 +15,10 @@ mode:
 optimizer:
   batch_size: null
 
+# A large table is judged on its validation rows several times a pass, and so stops sooner.
+trainer:
+  limit_train_batches: 40
+
 hydra:
   mode: MULTIRUN
   sweeper:

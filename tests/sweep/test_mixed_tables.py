@@ -73,6 +73,6 @@ def test_a_users_network_gets_one_hot_rows_and_their_density_is_refused(tmp_path
 
 def test_the_batch_follows_the_rows_and_the_time_left_follows_the_tasks():
     optimizer = command_for("optimizer.batch_size=null").cell.optimizer
-    assert [optimizer.sized(rows).batch_size for rows in (50, 20_000, 10**6)] == [100, 500, 1000]
+    assert [optimizer.sized(rows).batch_size for rows in (50, 20_000, 10**6)] == [100, 200, 1000]
     assert command_for("").cell.optimizer.sized(10**6).batch_size == 100
     assert driver._time_left(120, 10, 40) == ", about 6 min left"

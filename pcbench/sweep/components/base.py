@@ -209,7 +209,7 @@ class OptimizerSettings(Component):
         return 0 if size is None else validate(size)  # 0 until it is `sized`
 
     def sized(self, rows: int) -> Self:
-        size = self.batch_size or min(1000, max(100, rows // 40))
+        size = self.batch_size or min(1000, max(100, rows // 100))
         return self.model_copy(update={"batch_size": size})
 
     @abstractmethod
