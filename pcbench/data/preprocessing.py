@@ -48,8 +48,8 @@ class Preprocessing:
         """For tables: drop constant features and standardise each of the others."""
         mean, deviation = train.mean(0), train.std(0)
         (kept,) = np.nonzero(deviation > NEAR_ZERO_SPREAD * np.abs(mean))
-        values = (tuple(array.tolist()) for array in (kept, mean[kept], deviation[kept]))
-        return cls(train.shape[1], *values)
+        shift, scale = (tuple(array[kept].tolist()) for array in (mean, deviation))
+        return cls(train.shape[1], tuple(kept.tolist()), shift, scale)
 
     @classmethod
     def overall(cls, train: NDArray[np.float64 | np.uint8]) -> "Preprocessing":
@@ -128,8 +128,8 @@ class Preprocessing:
         return np.asarray(np.asarray(x, np.float64) * self.scale + self.shift)
 
     def _kinds_and_words(self) -> tuple[tuple[Kind, ...], tuple[tuple[str, ...], ...]]:
-        count = len(self.columns)
-        return self.kinds or ("real",) * count, self.words or ((),) * count
+        reals: tuple[Kind, ...] = ("real",) * len(self.columns)
+        return self.kinds or reals, self.words or ((),) * len(reals)
 
     def _check_shape(self, shape: tuple[int, ...]) -> None:
         if len(shape) != 2 or shape[1] != self.raw_features:

@@ -315,7 +315,8 @@ def test_editing_the_file_trains_again_and_saving_it_otherwise_does_not(tmp_path
 def test_attacks_leave_gaps_alone(tmp_path, frame, attack):
     frame.loc[::2, "weight"] = frame.loc[::3, "ripe"] = frame.loc[::6, "size"] = np.nan
     saved(csv(frame))
-    record = run_cell(tmp_path, f"{TABLE} mode=robust attack={attack} eps=1 trainer.max_epochs=20")
+    cell = f"{TABLE} dataset.binary=false mode=robust attack={attack} eps=1"
+    record = run_cell(tmp_path, f"{cell} trainer.max_epochs=20")
     samples = np.load(tmp_path / record.samples_path)
     gaps = np.isnan(samples["x"])
     assert gaps.any()

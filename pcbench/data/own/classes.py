@@ -73,9 +73,9 @@ def checked_classes(given: dict[str, Rows], options: Options, faults: Faults) ->
 def _refuse_other_spellings(given: dict[str, Rows], faults: Faults) -> list[str]:
     """The labels of each file that shares none with the training file."""
     first, respelt = given["train"], []
-    known = sorted(set(np.ravel(first.labels).tolist()))
+    known = _labels(first)
     for rows in given.values():
-        own = sorted(set(np.ravel(rows.labels).tolist()))
+        own = _labels(rows)
         if set(own) & set(known) or set(map(str.lower, own)) & set(map(str.lower, known)):
             continue
         fault = (
@@ -94,6 +94,10 @@ def _refuse_other_spellings(given: dict[str, Rows], faults: Faults) -> list[str]
             continue
         respelt += own
     return respelt
+
+
+def _labels(rows: Rows) -> list[str]:
+    return [] if rows.labels is None else sorted(set(rows.labels.tolist()))
 
 
 def _suffix(longer: list[str], shorter: list[str]) -> str | None:

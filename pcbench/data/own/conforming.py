@@ -42,7 +42,7 @@ def without_stray_bits(parts: Parts, columns: Columns, options: Options, faults:
     strays = {}
     for split, rows in parts.items():
         strays[split] = (rows.x != 0) & (rows.x != 1) & ~np.isnan(rows.x) & bits
-        for place in np.flatnonzero(bits & np.isin(names, list(rows.text))):
+        for place in np.flatnonzero(bits & np.isin(names, list(rows.text))).tolist():
             strays[split][:, place] |= rows.filled(place) & np.isnan(rows.x[:, place])
     if not (found := first(parts, strays)):
         return parts

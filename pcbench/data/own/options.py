@@ -111,7 +111,8 @@ class Rows:
 
         if self.names[place] in self.text:
             return self.text[self.names[place]]
-        return pd.Categorical(self.x[:, place] + 0.0).rename_categories(word_of)
+        numbers: pd.Categorical[Any] = pd.Categorical(self.x[:, place] + 0.0)
+        return numbers.rename_categories(word_of)
 
     def filled(self, place: int) -> NDArray[np.bool_]:
         if self.names[place] in self.text:
