@@ -128,8 +128,8 @@ class Preprocessing:
         return np.asarray(np.asarray(x, np.float64) * self.scale + self.shift)
 
     def _kinds_and_words(self) -> tuple[tuple[Kind, ...], tuple[tuple[str, ...], ...]]:
-        reals: tuple[Kind, ...] = ("real",) * len(self.columns)
-        return self.kinds or reals, self.words or ((),) * len(reals)
+        real: tuple[Kind] = ("real",)
+        return self.kinds or real * len(self.columns), self.words or ((),) * len(self.columns)
 
     def _check_shape(self, shape: tuple[int, ...]) -> None:
         if len(shape) != 2 or shape[1] != self.raw_features:
