@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.common import default_job, stored_model
 from benchmarks.start import TABLES
-from pcbench.sweep.bench import Bench
-from pcbench.sweep.progress import prepare_process
+from pcbench.evaluation.bench import Bench
+from pcbench.training.isolation import isolated
 
 MODES = "baseline,discriminative,hybrid,generative,adversarial,robust,regularized"
 BUDGETS = {"l2": 0.4, "linf": 0.15}
@@ -35,8 +35,8 @@ def accuracies(table: str, mode: str, norm: str) -> tuple[float, float, float]:
     return clean, clean * standing[0].mean(), clean * standing[1].mean()
 
 
+@isolated()
 def main() -> None:
-    prepare_process()
     print("| table | mode | norm | clean | pgd | min_norm |")
     print("|---|---|---|--:|--:|--:|")
     gaps = []

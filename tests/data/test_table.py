@@ -354,6 +354,6 @@ def test_one_command_takes_a_table_to_a_report(tmp_path, frame):
     assert done.returncode == 0, done.stderr
     (page,) = tmp_path.glob("multirun/*/report.html")
     assert str(page.relative_to(tmp_path)) in done.stdout
-    assert len(records_in(page.parent)) == 12
-    for words in ("table.csv, rat, min_norm", "against the ℓ2 budget", "Transfer", "evade"):
+    assert len(records_in(page.parent)) == 17
+    for words in ("table.csv, rat_small, min_norm", "against the ℓ2 budget", "Transfer", "evade"):
         assert words in page.read_text()

@@ -25,7 +25,7 @@ def no_such_setting(key: str, configs: Sequence[DictConfig]) -> ConfigError:
     nodes = {str(config[group].get("name")): config[group] for config in configs}
     settings = sorted({own for node in nodes.values() for own in _settings(node)})
     hint = suggestion(key, [f"{group}.{own}" for own in settings])
-    offer = f" Its settings are {', '.join(settings)}." if settings else ""
+    offer = f" Its settings are {', '.join(settings)}." if settings else f" Choose another {group}."
     if not all(str(node.get("_target_")).startswith("pcbench.") for node in nodes.values()):
         offer += " If your class takes it, add it to that option's YAML file."
     return ConfigError(f"{group}={','.join(nodes)} has no setting {key}.{hint}{offer}")
