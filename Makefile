@@ -36,8 +36,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: $(INSTALLED) ## Sweep both studies on bundled data, and compare the modes
 	@$(call sweep_and_report,$(RESULTS)/demo)
 
+# Reordered by their number of tests, the slowest files would come last.
 test: $(INSTALLED) ## Run the tests; set PCBENCH_DATA to include those on the published datasets
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=8 --dist=loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=logical --maxprocesses=8 --dist=loadfile \
+	  --no-loadscope-reorder
 
 test-slurm: $(INSTALLED) ## Test launcher=slurm on a private one-node cluster; needs root
 	tests/sweep/slurm/with_cluster $(BIN)/python -m pytest tests/sweep/slurm/cluster_checks.py
