@@ -2,7 +2,7 @@
 
 The targets: the circuit with the best validation score is within a point of logistic regression on
 one-hot columns, and ahead of it, with imputation, when 30% of the cells are missing. The files
-are in $PCBENCH_DATA/mixed; docs/data.md says where they come from. Arguments narrow the tables.
+are in $PCBENCH_DATA/mixed; docs/mixed_tables.md says where from. Arguments narrow the tables.
 """
 
 import os
