@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.common import default_job, stored_model
+from benchmarks.common import default_cell, stored_model
 from benchmarks.start import TABLES
 from pcbench.evaluation.bench import Bench
 from pcbench.training.isolation import isolated
@@ -27,9 +27,8 @@ def accuracies(table: str, mode: str, norm: str) -> tuple[float, float, float]:
     clean = float((model(data.test.x).argmax(1).numpy() == data.test.y).mean())
 
     def distances(attack: str) -> np.ndarray:
-        job, _ = default_job(*cell, f"attack={attack}", f"norm={norm}", f"eps={BUDGETS[norm]}")
-        bench = Bench(job.cell.seed, job.paths.data_folders())
-        return job.cell.attack.run(model, data, bench).samples["distance"]
+        own, _ = default_cell(*cell, f"attack={attack}", f"norm={norm}", f"eps={BUDGETS[norm]}")
+        return np.asarray(own.attack.run(model, data, Bench(own.seed)).samples["distance"])
 
     standing = np.isinf(distances("pgd")), distances("min_norm") > BUDGETS[norm]
     return clean, clean * standing[0].mean(), clean * standing[1].mean()
