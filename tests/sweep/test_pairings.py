@@ -34,6 +34,8 @@ SMALL = {
 }
 ON_BITS = {"none", "greedy", "random", "worst_case", "evidence", "completion", "missing"}
 BY_GRADIENT = ("discriminative", "hybrid", "adversarial")  # whatever the model's own optimiser
+# Once shrunk, these meet an attack as rat, conv_small or dgc_small does.
+OTHER_SIZES = ("rat_small", "rat_tabular", "conv_large", "dgc_large")
 MEMBERS = [f"class_selective model/member={name}" for name in options("model/member")]
 
 
@@ -99,7 +101,9 @@ def expected_pairs(model):
 
 @pytest.mark.parametrize("model", options("model"))
 def test_every_valid_pairing_runs(tmp_path, files, model):
-    assert run_all(tmp_path, files, model, options("attack")) == expected_pairs(model)
+    attacks = ["none", "greedy"] if model in OTHER_SIZES else options("attack")
+    expected = {(mode, attack) for mode, attack in expected_pairs(model) if attack in attacks}
+    assert run_all(tmp_path, files, model, attacks) == expected
 
 
 @pytest.mark.parametrize("model", MEMBERS)
