@@ -1,13 +1,11 @@
 """One cell, one column or repeated rows of a user's table must not decide a result."""
 
-import re
-import shlex
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from pcbench.errors import DataError
+from tests.support import tables
 from tests.support.commands import command_for, run_cell
 
 ROWS = 300
@@ -36,18 +34,17 @@ def bits(random):
     return pd.DataFrame(random.integers(2, size=(ROWS, 5)), columns=list("abcdy")).astype(float)
 
 
-def load(table, *settings):
+def saved(table):
     table.to_csv("table.csv", index=False)
-    job = command_for(["dataset=table", "dataset.path=table.csv", "dataset.label=y", *settings])
-    return job.cell.dataset.load(job.folders)
+    return "table.csv"
+
+
+def load(table, *settings):
+    return tables.load(saved(table), "dataset.label=y", *settings)
 
 
 def refusal(table, *settings):
-    """Its message, and the settings that it offers."""
-    with pytest.raises(DataError) as error:
-        load(table, *settings)
-    offers = re.findall(r"'dataset\.\w+=\S+\]'|dataset\.\w+=\w+", str(error.value))
-    return str(error.value), [shlex.split(offer)[0] for offer in offers]
+    return tables.refusal(saved(table), "dataset.label=y", *settings)
 
 
 def raw(data, split):
