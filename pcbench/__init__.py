@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from pcbench.data.threat import Units
     from pcbench.estimators import CircuitClassifier, CircuitDensity
     from pcbench.models.base import Model, Rows
+    from pcbench.proofs.bracket import Proof
     from pcbench.proofs.worst_case import WorstCase
 
 __all__ = [
     "CircuitClassifier",
     "CircuitDensity",
     "PcbenchError",
+    "certify",
     "closest_adversarial",
     "load",
     "results",
@@ -78,17 +80,56 @@ def results(folder: str | os.PathLike[str], summary: bool = False) -> pd.DataFra
 
 
 def worst_case(
-    model: Model, x: Rows, h: int, steps: int = 4, branchings: int = 32, fixed: Sequence[str] = ()
+    model: Model,
+    x: Rows,
+    h: int = 1,
+    steps: int = 4,
+    branchings: int = 32,
+    fixed: Sequence[str] = (),
+    *,
+    y: Rows | None = None,
+    eps: float | None = None,
+    norm: str = "l2",
+    units: Units = "std",
+    bounds: Rows | None = None,
 ) -> WorstCase:
-    """For each binary row of x, the least likely point within h flips, with a proven bound.
+    """For each row of x, the least likely point found, with a proven bound: on log p(x), or with
+    class indices `y` on log p(x, y). Up to h bits or categories change; numbers move by `eps`.
 
-    Exact for cutset networks and Chow-Liu trees. For other circuits, more Frank-Wolfe `steps`
-    and more `branchings` narrow the gap between `found` and `bound`. The columns that `fixed`
-    names are not flipped.
+    Exact for cutset networks and Chow-Liu trees. For other circuits, more `steps` and, on bits,
+    more `branchings` narrow the gap between `found` and `bound`. The other arguments are those of
+    `certify`.
     """
-    from pcbench.proofs import worst_case as search
+    from pcbench.proofs import calls
 
-    return search.worst_case(model, x, h, steps, branchings, search.all_but(fixed, model))
+    return calls.worst_case(model, x, y, h, steps, branchings, fixed, eps, norm, units, bounds)
+
+
+def certify(
+    model: Model,
+    x: Rows,
+    norm: str = "l2",
+    *,
+    h: int = 1,
+    fixed: Sequence[str] = (),
+    units: Units = "std",
+    bounds: Rows | None = None,
+    reference: Rows | None = None,
+    passes: int = 200,
+    limit: int = 5000,
+) -> Proof:
+    """For each row of x, a `radius` within which a circuit's prediction provably stands, and the
+    closest point found with another: `x_adv`, at `distance`.
+
+    "l2" and "linf" measure how far the numbers move while up to h bits or categories change; "l0"
+    counts those changes alone. `fixed` and `units` are those of the command line's `threat`.
+    `bounds` are two numbers or rows that no point lies beyond; without them, the proof holds for
+    all numbers. The search starts from rows of `reference`, or else from samples of the model.
+    `passes` and `limit` cap the work on a row.
+    """
+    from pcbench.proofs import calls
+
+    return calls.certify(model, x, norm, h, fixed, units, bounds, reference, passes, limit)
 
 
 def closest_adversarial(

@@ -23,8 +23,9 @@ class Rules:
         fixed: Sequence[int],
         units: Sequence[float],
         device: torch.device,
+        levels: tuple[int, ...] = (),
     ) -> None:
-        levels, kinds = columns.levels(binary), columns.kinds or [""] * len(columns.scale)
+        levels, kinds = levels or columns.levels(binary), columns.kinds or [""] * len(columns.scale)
         steps = [(kind == "whole") / own for kind, own in zip(kinds, columns.scale, strict=True)]
         exposed = torch.ones(len(levels), dtype=torch.bool)
         exposed[list(fixed)] = False

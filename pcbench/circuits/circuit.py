@@ -37,8 +37,8 @@ class Circuit(Density):
         `allowed` bits, exactly."""
         raise NotImplementedError
 
-    def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """log p(x) and its gradient, for bits relaxed to real values: (n,), (n, variables)."""
+    def tangent(self, x: Tensor, y: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """`log_prob` and its gradient, for bits relaxed to real values: (n,), (n, variables)."""
         raise NotImplementedError
 
     def conditional_log_prob(self, x: Rows, query: Rows) -> Tensor:

@@ -54,10 +54,12 @@ class ClassSelective(Circuit):
         return logits[:, None] + self._each(lambda member: member.change_log_ratios(x))
 
     @torch.no_grad()
-    def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def tangent(self, x: Tensor, y: Tensor | None = None) -> tuple[Tensor, Tensor]:
         tangents = (member.tangent(x) for member in self.members)
         values, gradients = (torch.stack(parts, -1) for parts in zip(*tangents, strict=True))
         log_joint = values + self.prior().log()
+        if y is not None:
+            return observe(log_joint, y), _of_class(gradients, y)
         return observe(log_joint, None), (gradients * log_joint.softmax(1)[:, None]).sum(2)
 
     def worst_points(

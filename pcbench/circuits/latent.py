@@ -10,6 +10,7 @@ from pcbench.circuits.circuit import Circuit, choose
 from pcbench.circuits.leaves import BernoulliLeaves, Family, GaussianLeaves, Leaves
 from pcbench.circuits.mixed import MixedLeaves
 from pcbench.circuits.region_graph import Scope
+from pcbench.circuits.tied import BinnedLeaves, LimitedLeaves, TiedGaussianLeaves, TiedMixedLeaves
 from pcbench.models.base import frozen
 from pcbench.models.density import FlipWalk, observe
 from pcbench.models.precision import full_precision
@@ -18,6 +19,10 @@ FAMILIES: dict[str, type[Leaves | MixedLeaves]] = {
     "bernoulli": BernoulliLeaves,
     "gaussian": GaussianLeaves,
     "mixed": MixedLeaves,
+    "tied_bernoulli": LimitedLeaves,
+    "tied_gaussian": TiedGaussianLeaves,
+    "tied_mixed": TiedMixedLeaves,
+    "binned": BinnedLeaves,
 }
 
 
@@ -47,10 +52,10 @@ class LatentCircuit(Circuit):
         return super().count_parameters() - self.leaves.padding_parameters()
 
     @torch.no_grad()
-    def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def tangent(self, x: Tensor, y: Tensor | None = None) -> tuple[Tensor, Tensor]:
         assert isinstance(self.leaves, BernoulliLeaves)
         with full_precision(x.device):
-            log_prob, flows = self._flows(x, None)
+            log_prob, flows = self._flows(x, y)
             return log_prob, self.leaves.gradient(flows)
 
     @torch.no_grad()

@@ -198,8 +198,7 @@ class BernoulliLeaves(Leaves):
 
     def flip_log_ratios(self, x: Tensor, flows: Tensor) -> Tensor:
         """log p(x with bit i flipped) − log p(x) as (n, variables); 0 where the bit is missing."""
-        (odds,) = self.reuse(self._flip_odds)
-        switched_on, switched_off = self.weigh(odds, flows).contiguous().unbind()
+        switched_on, switched_off = self.weigh(self.flip_odds(), flows).contiguous().unbind()
         # Exact at 0 and 1, and several times faster than `where`.
         return switched_on.lerp_(switched_off, x).log_().masked_fill_(x.isnan(), 0)
 
@@ -215,6 +214,10 @@ class BernoulliLeaves(Leaves):
     def gradient(self, flows: Tensor) -> Tensor:
         """The derivative of log p(x) by x, as (n, variables)."""
         return self.weigh(self.terms()[0], flows)[0]
+
+    def flip_odds(self) -> Tensor:
+        """What switching a bit on, and off, multiplies a unit by: (regions, units, width × 2)."""
+        return self.reuse(self._flip_odds)[0]
 
     def _flip_odds(self) -> Terms:
         logits = self.terms()[0]

@@ -20,6 +20,7 @@ class MixedLeaves(nn.Module):
     """A unit is a Gaussian unit over its scope's numbers, times a categorical one over the rest."""
 
     binary = False
+    gaussian = GaussianLeaves
 
     def __init__(
         self,
@@ -34,7 +35,7 @@ class MixedLeaves(nn.Module):
         numeric = [tuple(own for own in scope if not levels[own]) for scope in scopes]
         self.words = CategoricalLeaves(levels, scopes, units)
         self.numbers = (
-            GaussianLeaves(variables, numeric, units, min_variance) if any(numeric) else None
+            self.gaussian(variables, numeric, units, min_variance) if any(numeric) else None
         )
 
     def initialise(

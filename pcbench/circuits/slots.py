@@ -38,7 +38,7 @@ class _SlotProduct(torch.autograd.Function):
     def forward(ctx: Any, weights: Tensor, columns: Tensor, slots: Tensor) -> Tensor:
         table = functional.pad(columns, (0, 0, 0, 0, 0, 1))
         ctx.save_for_backward(weights, table, slots)
-        if table.is_cpu and table.dtype == torch.float32 and table.numel():
+        if table.is_cpu and table.dtype == torch.float32 and table.numel() and len(slots) > 1:
             return _weighted_lookup(weights.detach(), table, slots)
         product = table.new_empty(*weights.shape[:2], table.shape[2])
         size = weights.shape[2] * table.shape[2]

@@ -23,7 +23,7 @@ from pcbench.evaluation.scores import (
 )
 from pcbench.models.density import Density
 from pcbench.proofs.certificate import CLOSED_GAP
-from pcbench.proofs.worst_case import WorstCase
+from pcbench.proofs.worst_case import Search, WorstCase
 
 BATCH = 1024
 
@@ -82,6 +82,30 @@ class Flips(Protocol):
             metrics[f"{prefix}/cll_{percentage}"] = float(scores.double().mean())
             masks[f"query_{percentage}"] = query
         return Outcome(metrics, masks)
+
+
+@dataclass
+class WorstCases(Flips):
+    """With labels, a second proof bounds log p(x, y)."""
+
+    prove: Search
+
+    def stages(self) -> Mapping[str, Stage]:
+        def alter(rows: Indices, _: torch.Generator) -> Samples:
+            worst = self.prove(self.model, self.x(rows), self.labels[rows])
+            return {
+                "joint_found": finite(worst.found).numpy(),
+                "joint_bound": finite(worst.bound).numpy(),
+            }
+
+        joint = {} if self.data.test.y is None else {"joint": Stage(BATCH, alter)}
+        return {**super().stages(), **joint}
+
+    def score(self, rows: Indices, found: Mapping[str, Samples]) -> Outcome:
+        samples = {k: v for k, v in found.get("joint", {}).items() if k != "seconds"}
+        names = {"joint_found": "attacked/joint_ll", "joint_bound": "certified/joint_ll"}
+        metrics = {names[name]: float(own.mean()) for name, own in samples.items()}
+        return super().score(rows, found) | Outcome(metrics, samples)
 
 
 class HalfImages(Flips):

@@ -1,15 +1,26 @@
-"""Keep float32 arithmetic exact to float32, whatever the calling program has switched on."""
+"""Keep arithmetic as exact as its type, whatever the calling program has switched on."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from copy import deepcopy
+from typing import Any, TypeVar
 
 import torch
+
+M = TypeVar("M", bound=torch.nn.Module)
 
 _BACKENDS: dict[str, list[Any]] = {
     "cpu": [torch.backends.mkldnn.matmul, torch.backends.mkldnn.conv],  # type: ignore[attr-defined]
     "cuda": [torch.backends.cuda.matmul, torch.backends.cudnn.conv],  # type: ignore[attr-defined]
 }
+
+
+def in_float64(model: M) -> M:
+    """A frozen copy, for proofs. It is on the CPU if the model is on MPS, which has no float64."""
+    with torch.inference_mode(False):
+        copy = deepcopy(model)
+        copy = copy.cpu() if next(copy.parameters()).is_mps else copy
+        return copy.double().eval().requires_grad_(False)
 
 
 @contextmanager

@@ -21,12 +21,16 @@ class _Best:
     """The least likely point seen so far for each row."""
 
     model: Circuit
+    y: Tensor | None
     points: Tensor
     scores: Tensor
 
+    def labels(self, row: Tensor) -> Tensor | None:
+        return None if self.y is None else self.y[row]
+
     def offer(self, row: Tensor, points: Tensor) -> Tensor:
         """Score one candidate for each of some distinct rows."""
-        scores = self.model.log_prob(points)
+        scores = self.model.log_prob(points, self.labels(row))
         better = scores < self.scores[row]
         self.points[row] = points.where(better[:, None], self.points[row])
         self.scores[row] = scores.where(better, self.scores[row])
@@ -34,14 +38,20 @@ class _Best:
 
 
 def certify(
-    model: Circuit, x: Tensor, h: int, steps: int, branchings: int, allowed: Tensor | None
+    model: Circuit,
+    x: Tensor,
+    y: Tensor | None,
+    h: int,
+    steps: int,
+    branchings: int,
+    allowed: Tensor | None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The worst points found, their log-likelihoods, and the bounds. The model must be float64.
 
     Each row's ball is cut into parts. In a part, a bit is free, flipped or left alone.
     """
-    start = greedy(model, x, h, None, allowed)
-    best = _Best(model, start, model.log_prob(start))
+    start = greedy(model, x, h, y, allowed)
+    best = _Best(model, y, start, model.log_prob(start, y))
     shape = (len(x), branchings + 1, x.shape[1])
     free = (~x.isnan() if allowed is None else ~x.isnan() & allowed)[:, None].expand(shape).clone()
     flipped = torch.zeros_like(free)
@@ -91,7 +101,8 @@ def _bound_part(
     small = budget <= 1
     if small.any():  # the flip formula solves these exactly
         allowed = free[small] & (budget[small, None] > 0)
-        bound[small] = best.offer(row[small], greedy(best.model, centre[small], 1, allowed=allowed))
+        points = greedy(best.model, centre[small], 1, best.labels(row[small]), allowed)
+        bound[small] = best.offer(row[small], points)
     if not small.all():
         arguments = (values[~small] for values in (row, centre, free, budget, relaxed))
         bound[~small], relaxed[~small] = _frank_wolfe(best, steps, h, *arguments)
@@ -116,7 +127,7 @@ def _frank_wolfe(
     active = torch.arange(len(row), device=row.device)
     for step in range(steps):
         here, origin, way = flips[active], centre[active], direction[active]
-        value, gradient = best.model.tangent(origin + way * here)
+        value, gradient = best.model.tangent(origin + way * here, best.labels(row[active]))
         slope = gradient * way
         offset = value - (slope * here).sum(1)
         mean_slope[active] = mean_slope[active].lerp(slope, 2 / (step + 2))

@@ -1,70 +1,89 @@
-"""The worst case within h flips: exact where that is tractable, else bounded from both sides."""
+"""The least likelihood in a ball: exact where that is tractable, else bounded from both sides."""
 
-import operator
-from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import cast
 
 import torch
 from torch import Tensor
 
+from pcbench.attacks.rules import Rules
 from pcbench.circuits.circuit import Circuit
 from pcbench.circuits.class_selective import ClassSelective
-from pcbench.data.threat import places_of
+from pcbench.circuits.tied import BinnedLeaves
+from pcbench.errors import NumericalError
 from pcbench.models.base import Model, Rows
+from pcbench.models.precision import in_float64
+from pcbench.proofs.ball import Ball
 from pcbench.proofs.certificate import certify
 from pcbench.proofs.exact import class_by_class, exact
+from pcbench.proofs.likelihood import least_likelihood
+from pcbench.proofs.relaxation import Moved, latent_parts
+
+TANGENTS_A_STEP = 8  # where nothing is cut
+ROUNDING = 1e-9  # of float64, relative to a log-likelihood
 
 
 @dataclass(frozen=True)
 class WorstCase:
-    """For each row, bound ≤ the least log p within h flips ≤ found. Scores are float64."""
+    """For each row, bound ≤ the least log p in the ball ≤ found. Scores are float64."""
 
     x: Tensor  # (n, variables): the worst point found
     found: Tensor  # (n,): its log-likelihood
     bound: Tensor  # (n,)
 
 
-@torch.no_grad()
-def worst_case(
-    model: Model, x: Rows, h: int, steps: int, branchings: int, allowed: Tensor | None = None
-) -> WorstCase:
-    if not (isinstance(model, Circuit) and model.binary and model.worst_case_by):
-        raise ValueError("worst_case needs a circuit over binary variables.")
-    if operator.index(h) < 0 or steps < 1 or branchings < 0:
-        raise ValueError("h and branchings must be at least 0, and steps at least 1.")
-    rows = model.as_rows(x)
-    device = torch.device("cpu") if rows.is_mps else rows.device  # MPS has no float64
-    with torch.inference_mode(False):
-        precise = deepcopy(model).to(device).double().eval().requires_grad_(False)
-    centres, allowed = rows.to(device), None if allowed is None else allowed.to(device)
-    worst = WorstCase(torch.empty_like(rows), *centres.new_empty(2, len(rows), dtype=torch.float64))
-    with precise.vetted(centres):
-        for part in range(0, len(rows), precise.chunk):
-            at = slice(part, part + precise.chunk)
-            results = _bounded(precise, centres[at].double(), h, steps, branchings, allowed)
-            worst.x[at], worst.found[at], worst.bound[at] = results
-    return worst
+@dataclass(frozen=True)
+class Search:
+    rules: Rules
+    h: int
+    steps: int
+    branchings: int
+    eps: float = 0.0
+    norm: float = 2
+    bounds: Tensor | None = None
+
+    @torch.no_grad()
+    def __call__(self, model: Model, x: Rows, y: Rows | None = None) -> WorstCase:
+        """Of log p(x), or with labels of log p(x, y)."""
+        assert isinstance(model, Circuit)
+        rows, precise = model.as_rows(x), in_float64(model)
+        centres = rows.to(precise.device)
+        labels = None if y is None else precise._as_labels(y, centres)
+        scores = centres.new_empty(2, len(rows), dtype=torch.float64)
+        worst = WorstCase(torch.empty_like(rows), *scores)
+        with precise.vetted(centres):
+            for part in range(0, len(rows), precise.chunk):
+                at = slice(part, part + precise.chunk)
+                own = None if labels is None else labels[at]
+                results = self._bounded(precise, centres[at].double(), own)
+                worst.x[at], worst.found[at], worst.bound[at] = results
+        return worst
+
+    def _bounded(
+        self, model: Circuit, x: Tensor, y: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        allowed = None if self.rules.allowed is None else self.rules.allowed.to(x.device)
+        if not model.binary:
+            ball = Ball.around(x, self.rules, self.bounds, self.norm).within(self.eps, self.h)
+            points, found, bound = least_likelihood(
+                Moved(model, ball), y, TANGENTS_A_STEP * self.steps
+            )
+            if not (bound <= found + ROUNDING * (1 + found.abs())).all():
+                raise NumericalError(
+                    "A bound on the likelihood contradicts a point that was found."
+                )
+            return points, found, bound.minimum(found)
+        if model.worst_case_by == "convexity":
+            return certify(model, x, y, self.h, self.steps, self.branchings, allowed)
+        if model.worst_case_by == "class" and y is None:
+            return class_by_class(cast(ClassSelective, model), x, self.h, allowed)
+        points = exact(model, x, self.h, y, allowed)
+        found = model.log_prob(points, y)
+        return points, found, found
 
 
-def all_but(names: Sequence[str], model: Model) -> Tensor | None:
-    if not names:
-        return None
-    allowed = torch.ones(model.variables, dtype=torch.bool)
-    allowed[list(places_of([names] if isinstance(names, str) else names, model.preprocessing))] = (
-        False
-    )
-    return allowed
-
-
-def _bounded(
-    model: Circuit, x: Tensor, h: int, steps: int, branchings: int, allowed: Tensor | None
-) -> tuple[Tensor, Tensor, Tensor]:
-    if model.worst_case_by == "convexity":
-        return certify(model, x, h, steps, branchings, allowed)
-    if model.worst_case_by == "class":
-        return class_by_class(cast(ClassSelective, model), x, h, allowed)
-    points = exact(model, x, h, None, allowed)
-    found = model.log_prob(points)
-    return points, found, found
+def has_worst_case(model: Model) -> bool:
+    if not (isinstance(model, Circuit) and model.worst_case_by):
+        return False
+    parts = latent_parts(model)
+    return model.binary or (bool(parts) and not isinstance(parts[0].leaves, BinnedLeaves))

@@ -11,6 +11,7 @@ class AttackKind:
     gradients: bool | None = None  # True if white-box, False if black-box; None: both, or unknown
     level: str = ""  # what the numbers in the names of its corruptions measure
     caveat: str = ""  # shown beside its figures
+    proves: bool = False
 
 
 @dataclass(frozen=True)

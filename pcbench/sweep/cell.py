@@ -123,8 +123,8 @@ class Cell(Settings):
     def resolve(self, data: Dataset) -> Self:
         """This cell with every setting that was left as null filled in."""
         model, data = self.model.resolve(data), self.threat.applied(data)
-        optimizer = self.optimizer.sized(len(data.train.x)).resolve(self.subject, self.mode)
         mode, attack = self.mode.adapt(data).resolve(model), self.attack.resolve(data)
+        optimizer = self.optimizer.sized(len(data.train.x)).resolve(self.subject, mode)
         if isinstance(attack, TransferableAttack) and Trait.LIKELIHOOD not in self.subject.offers():
             attack = attack.model_copy(update={"transfers": False})
         threat = self.threat if mode.under_threat or attack.under_threat else UNRESTRICTED

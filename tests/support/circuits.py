@@ -17,6 +17,7 @@ from pcbench.circuits.image_layouts import convolutional_layout
 from pcbench.circuits.layered import LayeredCircuit
 from pcbench.circuits.leaves import BERNOULLI, LOGIT_LIMIT, BernoulliLeaves
 from pcbench.circuits.poon_domingos import PoonDomingos
+from pcbench.circuits.prototypes import Prototypes
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
 from pcbench.circuits.sums import WEIGHT_FLOOR
@@ -110,6 +111,15 @@ def random_selective(seed, variables=None, spread=1.5):
     return _randomised(ClassSelective(members), seed, spread)
 
 
+def random_prototypes(seed, variables=None, spread=1.5, family=None, classes=None):
+    """Over bits, unless told. Some seeds have more units than a proof bounds exactly."""
+    random = np.random.default_rng(seed)
+    variables = variables or int(random.integers(2, 8))
+    units, drawn = int(random.choice([1, 3, 20])), int(random.integers(1, 4))
+    model = Prototypes(variables, units, classes or drawn, family or {"name": "tied_bernoulli"})
+    return _randomised(model, seed, spread)
+
+
 def random_made(seed, variables=None, spread=0.7, gaussian=False):
     random = np.random.default_rng(seed)
     drawn, classes, depth, width = random.integers([2, 1, 1, 2], [8, 4, 4, 12]).tolist()
@@ -117,7 +127,15 @@ def random_made(seed, variables=None, spread=0.7, gaussian=False):
     return _randomised(model, seed, spread)
 
 
-FAMILIES = [random_rat, random_hclt, random_cnet, random_convolutional, random_pd, random_selective]
+FAMILIES = [
+    random_rat,
+    random_hclt,
+    random_cnet,
+    random_convolutional,
+    random_pd,
+    random_selective,
+    random_prototypes,
+]
 DENSITIES = [*FAMILIES, random_made]
 
 

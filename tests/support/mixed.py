@@ -10,6 +10,7 @@ from pcbench.circuits.category_trees import learn_category_cutsets, sizes_of
 from pcbench.circuits.class_selective import ClassSelective
 from pcbench.circuits.hclt import HiddenChowLiuTree
 from pcbench.circuits.mixed import mixed
+from pcbench.circuits.prototypes import Prototypes
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
 from pcbench.data.dataset import Dataset, Split, value_range
@@ -35,6 +36,11 @@ def mixed_rat(seed, levels, classes=None):
 def mixed_hclt(seed, levels):
     parents = random_tree(np.random.default_rng(seed), len(levels), range(len(levels)))
     return _randomised(HiddenChowLiuTree(parents, 1 + seed % 3, mixed(levels, 0.2)), seed)
+
+
+def mixed_prototypes(seed, levels):
+    family = mixed(levels, 0.2) | {"name": "tied_mixed"}
+    return _randomised(Prototypes(len(levels), 1 + seed % 3, 2 + seed % 2, family), seed)
 
 
 def mixed_cnet(seed, levels):

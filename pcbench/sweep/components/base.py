@@ -57,6 +57,18 @@ class Trait(Enum):
     LIKELIHOOD = "a likelihood", "model", "Choose a circuit, in a mode other than baseline."
     MARGINALS = "exact marginals", "model", "Choose a circuit, in a mode other than baseline."
     CIRCUIT = "a circuit's structure", "model", "Choose a circuit, such as model=rat."
+    PROOF = "a proof", "model", "A network has none. Choose a circuit, such as model=prototypes."
+    LATENT = (
+        "a circuit with latent variables",
+        "model",
+        "Choose rat, hclt or prototypes. On bits, mode=robust trains clt and cnet on their exact "
+        "worst case.",
+    )
+    TANGENTS = (
+        "a bound on the likelihood of numbers and categories",
+        "model",
+        "Choose rat or hclt, or attack=greedy.",
+    )
     EXACT_SEARCH = "an exact search", "model", "Choose clt or cnet, or set mode.adversary=greedy."
     CONVOLUTIONS = "convolutional layers", "model", "Choose model=conv_small."
     LIKELIHOOD_LOSS = "a likelihood objective", "mode", "Set optimizer=adam, or change the mode."
@@ -67,7 +79,9 @@ class Trait(Enum):
         self.advice = advice
 
 
-CIRCUIT = frozenset({Trait.LIKELIHOOD, Trait.MARGINALS, Trait.CIRCUIT})  # what each one provides
+# What each one provides, and what those with hidden variables above their leaves do.
+CIRCUIT = frozenset({Trait.LIKELIHOOD, Trait.MARGINALS, Trait.CIRCUIT, Trait.PROOF})
+LATENT_CIRCUIT = CIRCUIT | {Trait.LATENT, Trait.TANGENTS}
 # Every provider has these, until a look at the data or the model says otherwise.
 ASSUMED = frozenset({Trait.COMPLETE, Trait.COMPLETE_FOR_TRAINING, Trait.GRADIENTS})
 

@@ -1,4 +1,4 @@
-"""The `attack` group: attacks on the likelihood, within h changed bits or categories."""
+"""The `attack` group: attacks on the likelihood, and its proven worst case."""
 
 from __future__ import annotations
 
@@ -28,23 +28,29 @@ if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
     from pcbench.evaluation.flips import Flips
     from pcbench.models.base import Model
-    from pcbench.proofs import worst_case
 
     Allowed = Tensor | None
 
 QUERY_PERCENTAGES = (20, 50, 80)
 
 
-class HammingAttack(DeclaredAttack, TransferableAttack):
-    needs: ClassVar = frozenset({Trait.BINARY, Trait.CHANGES, Trait.LIKELIHOOD})
+class OnLikelihood(DeclaredAttack, TransferableAttack):
     attack_kind: ClassVar = AttackKind("likelihood")
+
+    @abstractmethod
+    def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips: ...
+
+    def transfer(self, model: Model, data: Dataset, seed: int, samples: Samples) -> Outcome:
+        return self.protocol(model, data, Bench(seed)).transfer(samples)
+
+
+class HammingAttack(OnLikelihood):
+    needs: ClassVar = frozenset({Trait.BINARY, Trait.CHANGES, Trait.LIKELIHOOD})
 
     h: NonNegativeInt
 
     @abstractmethod
-    def search(
-        self, model: Circuit, x: Tensor, stream: Generator, allowed: Allowed
-    ) -> Tensor | worst_case.WorstCase:
+    def search(self, model: Circuit, x: Tensor, stream: Generator, allowed: Allowed) -> Tensor:
         """The points found for one batch."""
 
     def queries(self) -> tuple[int, ...]:
@@ -54,9 +60,6 @@ class HammingAttack(DeclaredAttack, TransferableAttack):
         from pcbench.evaluation.flips import Flips
 
         return Flips(model, data, bench, self.samples, self.search, self.queries())
-
-    def transfer(self, model: Model, data: Dataset, seed: int, samples: Samples) -> Outcome:
-        return self.protocol(model, data, Bench(seed)).transfer(samples)
 
 
 class GreedyOnLikelihood(HammingAttack):
@@ -117,28 +120,47 @@ class Random(HammingAttack):
         return worst_random_neighbour(model, x, self.h, self.neighbours, stream, allowed)
 
 
-class WorstCase(HammingAttack):
-    needs: ClassVar = HammingAttack.needs | {Trait.CIRCUIT}
+class WorstCase(OnLikelihood):
+    needs: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.CIRCUIT})
 
+    h: IfUsed[NonNegativeInt]
     steps: PositiveInt
     branchings: int = Field(ge=0, le=1000)
+    eps: IfUsed[NonNegativeFloat]
+    norm: IfUsed[Norm]
 
     def check(self, model: ModelSettings, data: Dataset) -> None:
+        if not (data.binary or Trait.TANGENTS in model.offers()):
+            raise InvalidCellError(
+                f"attack=worst_case needs {Trait.TANGENTS.description}, which model={model.name} "
+                f"does not have. {Trait.TANGENTS.advice}"
+            )
+        if not (data.exposed(discrete=True) or data.exposed(discrete=False)):
+            raise InvalidCellError("threat.fixed leaves attack=worst_case nothing to change.")
         if Trait.EXACT_SEARCH in model.offers() and not data.complete:
             raise InvalidCellError(
                 "The exact search of clt and cnet needs rows without missing values. "
                 "Choose attack=greedy, or a model such as hclt."
             )
 
-    def queries(self) -> tuple[int, ...]:
-        return ()
+    def resolve(self, data: Dataset) -> Self:
+        unused = {} if data.exposed(discrete=True) else {"h": None}
+        return self.model_copy(
+            update=unused if data.exposed(discrete=False) else {"eps": None, "norm": None}
+        )
 
-    def search(
-        self, model: Circuit, x: Tensor, stream: Generator, allowed: Allowed
-    ) -> worst_case.WorstCase:
-        from pcbench.proofs import worst_case
+    def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
+        from pcbench.attacks.rules import Rules
+        from pcbench.evaluation.flips import WorstCases
+        from pcbench.proofs.worst_case import Search
 
-        return worst_case.worst_case(model, x, self.h, self.steps, self.branchings, allowed)
+        moves = self.eps or 0, NORMS[self.norm or "l2"], model.as_rows(data.bounds)
+        search = Search(
+            Rules.of(data, model.device), self.h or 0, self.steps, self.branchings, *moves
+        )
+        return WorstCases(
+            model, data, bench, self.samples, lambda own, x, *_: search(own, x), (), search
+        )
 
 
 class Evidence(HammingAttack):

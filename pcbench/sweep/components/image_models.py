@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pcbench.circuits import windows
 from pcbench.errors import InvalidCellError
-from pcbench.sweep.components.base import CIRCUIT, ModelSettings, Trait, check_size
+from pcbench.sweep.components.base import LATENT_CIRCUIT, ModelSettings, Trait, check_size
 from pcbench.sweep.components.networks import Dropout, EqualSizeMlp, NetworkSettings, WithLeaves
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class ImageModel(WithLeaves):
     needs: ClassVar = frozenset({Trait.IMAGES})
-    provides: ClassVar = CIRCUIT | {Trait.CLASSES}
+    provides: ClassVar = LATENT_CIRCUIT | {Trait.CLASSES}
     default_lr: ClassVar = 0.03
     generative_lr: ClassVar = 0.1
 

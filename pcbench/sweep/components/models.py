@@ -7,14 +7,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pcbench.errors import InvalidCellError
-from pcbench.sweep.components.base import CIRCUIT, ModelSettings, Trait, check_size
-from pcbench.sweep.components.networks import NetworkSettings, WithLeaves, encoded_levels
+from pcbench.sweep.components.base import CIRCUIT, LATENT_CIRCUIT, ModelSettings, Trait, check_size
+from pcbench.sweep.components.networks import (
+    EqualSizeMlp,
+    NetworkSettings,
+    WithLeaves,
+    encoded_levels,
+)
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
     from pcbench.models.base import Model
 
 DEFAULT_DEPTH = 3
+ROWS_A_PROTOTYPE, MOST_PROTOTYPES = 16, 200  # of a class, by default
 MAX_TREE_VARIABLES = 10_000  # a Chow-Liu tree compares every pair
 
 
@@ -23,7 +29,7 @@ def _features(data: Dataset, a_number: int = 1) -> int:
 
 
 class Rat(WithLeaves):
-    provides: ClassVar = CIRCUIT | {Trait.CLASSES}
+    provides: ClassVar = LATENT_CIRCUIT | {Trait.CLASSES}
     default_lr: ClassVar = 0.1
     generative_lr: ClassVar = 0.03
 
@@ -83,6 +89,40 @@ class MatchedMlp(NetworkSettings, Rat):
         )
 
 
+class Prototypes(WithLeaves):
+    provides: ClassVar = LATENT_CIRCUIT | {Trait.CLASSES}
+    default_lr: ClassVar = 0.05
+
+    units: PositiveInt | None
+    binned: bool
+
+    def requirements(self) -> frozenset[Trait]:
+        return frozenset({Trait.CONTINUOUS} if self.binned else ())
+
+    def offers(self) -> frozenset[Trait]:
+        return self.provides - {Trait.TANGENTS} if self.binned else self.provides
+
+    def resolve(self, data: Dataset) -> Self:
+        fitting = len(data.train.x) // data.classes // ROWS_A_PROTOTYPE
+        units = self.units or min(MOST_PROTOTYPES, max(2, fitting))
+        check_size(units * data.classes * _features(data), "model.units")
+        return self.model_copy(update={"units": units})
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        from pcbench.circuits import prototypes
+
+        assert self.units is not None, "resolve first"
+        family = self.family(data) | {"name": f"tied_{self.family(data)['name']}"}
+        if self.binned:
+            family = {"name": "binned", "ends": data.training_bounds().tolist()}
+        circuit = prototypes.Prototypes(data.variables, self.units, data.classes, family)
+        circuit.initialise(*data.train.tensors())
+        return circuit
+
+    def baseline(self) -> ModelSettings:
+        return EqualSizeMlp.of(self)
+
+
 class LearnedTree(ModelSettings):
     def resolve(self, data: Dataset) -> Self:
         if _features(data, a_number=8) > MAX_TREE_VARIABLES:
@@ -94,7 +134,7 @@ class LearnedTree(ModelSettings):
 
 
 class Hclt(LearnedTree, WithLeaves):
-    provides: ClassVar = CIRCUIT
+    provides: ClassVar = LATENT_CIRCUIT
     default_lr: ClassVar = 0.1
 
     states: int = Field(ge=1, le=512)
