@@ -10,8 +10,10 @@ from pathlib import Path
 from rich.console import Console
 
 from pcbench.errors import exit_on_error
+from pcbench.report.overview.bands import bands_in
 from pcbench.report.overview.comparison import Panel, panels
 from pcbench.report.overview.contests import contests
+from pcbench.report.overview.parting import Parting, partings_of
 from pcbench.report.overview.table import panel_table
 from pcbench.report.overview.verdicts import Verdict, verdicts
 from pcbench.report.studies.outputs import OUTPUTS, build_output
@@ -56,9 +58,11 @@ def report(folder: Path) -> None:
     rivals = [] if is_study else contests(comparison)  # a study has tests of its own
     answers, unanswered = verdicts(rivals, cells, warnings)
     changed, unseen = changes.changes_in(rivals)
+    bands = bands_in(comparison)
+    partings = partings_of(bands, warnings)
     notes = list(dict.fromkeys([*truncated_samples(cells), *left_out, *notes, *unseen]))
-    opening = page.Opening(answers, unanswered, changed)
-    page.save_page(folder, cells, opening, comparison, warnings, matrices, notes, saved[0])
+    opening = page.Opening(answers, unanswered, changed, partings)
+    page.save_page(folder, cells, opening, comparison, warnings, matrices, bands, notes, saved[0])
     tidy.save_csv(tidy.cell_table(cells, folder), saved[1])
     tidy.save_csv(tidy.summary_table(comparison), saved[2])
     (folder / TRANSFER_FILE).unlink(missing_ok=True)
@@ -74,13 +78,14 @@ def report(folder: Path) -> None:
         saved += build_output(Study.read(folder, cells))
     else:
         _print_verdicts(answers, unanswered)
+        _print_partings(partings)
         totals = accumulate(len(panel.rows) for panel in comparison)
         fitting = sum(total <= PRINTED_ROWS for total in totals)
         _print_comparison(comparison[:fitting], len(comparison) - fitting, warnings)
         (folder / FIGURE_FILE).unlink(missing_ok=True)
         if 0 < fitting == len(comparison) <= DRAWN_PANELS:
             saved.append(folder / FIGURE_FILE)
-            figure.save_comparison(comparison, saved[-1])
+            figure.save_comparison(comparison, bands, saved[-1])
     for note in notes:
         print(f"Warning: {note}")
     _print_status(cells)
@@ -94,6 +99,13 @@ def _print_verdicts(answers: list[Verdict], unanswered: list[str]) -> None:
         print(f"\nThe page has {len(answers) - PRINTED_VERDICTS:,} more verdicts.")
     for reason in unanswered:
         print(f"\n{_wrapped(reason)}")
+
+
+def _print_partings(partings: list[Parting]) -> None:
+    for own in partings[:PRINTED_VERDICTS]:
+        print(f"\n{own.subject}", _wrapped(" ".join([*own.answers, *own.cautions])), sep="\n")
+    if len(partings) > PRINTED_VERDICTS:
+        print(f"\nThe page has {len(partings) - PRINTED_VERDICTS:,} more verdicts of proofs.")
 
 
 def _wrapped(text: str) -> str:

@@ -20,6 +20,11 @@ def workspace(entity: str, project: str, sweep: str | None = None) -> workspaces
             _bars("Log-likelihood (nats)", "attack/clean_ll", "attacked/ll", "certified/ll"),
             _bars("Accuracy", "clean/majority", "clean/accuracy", "attacked/accuracy"),
         ],
+        "Proven against found": [
+            _bars("Accuracy within the budget", "certified/accuracy", "attacked/accuracy"),
+            _band("Accuracy against the distance", "band/eps"),
+            _band("Accuracy against the changes", "band/h"),
+        ],
         "Likelihood against h": [_against_budget("attacked/ll"), _against_budget("certified/ll")],
         "Distance by mode": [
             _bars("Adversarial distance", "distance/median", "distance/mean"),
@@ -72,13 +77,17 @@ def _bars(title: str, *metrics: str) -> panels.BarPlot:
     )
 
 
-def _lines(title: str, x: str, y: str) -> panels.LinePlot:
+def _band(title: str, x: str) -> panels.LinePlot:
+    return _lines(f"{title}, between proven and found", x, f"{x}_proven", f"{x}_found")
+
+
+def _lines(title: str, x: str, *y: str) -> panels.LinePlot:
     return panels.LinePlot(
         title=title,
         x=x,
-        y=[y],
+        y=list(y),
         title_x=x,
-        title_y=y,
+        title_y=", ".join(y),
         groupby=panels.Config(CONDITION),
         groupby_aggfunc="mean",
         groupby_rangefunc="minmax",

@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 
 from pcbench.results.kinds import ModeKind
 
-# From the colour-blind-safe palette of Okabe and Ito.
-PALETTE = ("#7F7F7F", "#E69F00", "#56B4E9", "#0072B2", "#CC79A7", "#009E73", "#D55E00")
+# From the colour-blind-safe palette of Okabe and Ito, but for the last: their yellow is too pale.
+PALETTE = ("#7F7F7F", "#E69F00", "#56B4E9", "#0072B2", "#CC79A7", "#009E73", "#D55E00", "#4B2991")
 MARKERS = "osD^vP"
 AXIS_LABELS = {"ll": "mean test log-likelihood (nats)", "accuracy": "test accuracy"}
 NORMS = {"l2": "ℓ2", "linf": "ℓ∞"}

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 
 from pcbench.errors import StoredFileError
 from pcbench.results.cells import CellResult
+from pcbench.results.curves import WITHIN
 from pcbench.results.distances import mean_of_successes
 from pcbench.results.kinds import AttackKind
 from pcbench.results.samples import read_samples
 
-WITHIN = "distance/accuracy_at_"
+ROUNDING = 1 + 1e-5  # float32 may measure a point at the budget as just beyond it
 
 Values = NDArray[Any]
 Arrays = list[dict[str, Values]]
@@ -29,9 +30,9 @@ def best_attacks(cells: Sequence[CellResult]) -> tuple[list[CellResult], list[st
     """The joined cells, and why any are left out."""
     by_model: dict[str, dict[str, CellResult]] = defaultdict(dict)
     for cell in cells:
-        if cell.kinds.attack.aim and cell.samples_path:
+        if cell.kinds.attack.aim and cell.samples_path and not cell.counts_changes:
             attack = {key: own for key, own in cell.settings.items() if key.startswith("attack")}
-            by_model[_model_and_threat(cell)].setdefault(repr(attack), cell)  # sweeps share cells
+            by_model[model_and_threat(cell)].setdefault(repr(attack), cell)  # sweeps share cells
     joined, notes = [], []
     for attacks in by_model.values():
         for eps, members in _at_each_budget(list(attacks.values())):
@@ -42,20 +43,25 @@ def best_attacks(cells: Sequence[CellResult]) -> tuple[list[CellResult], list[st
     return joined, notes
 
 
-def _model_and_threat(cell: CellResult) -> str:
+def model_and_threat(cell: CellResult) -> str:
     stored = [cell.provenance.get(name) for name in ("model_sha256", "data_sha256")]
     settings = sorted(item for item in cell.settings.items() if not item[0].startswith("attack"))
     return repr([stored, cell.kinds.attack.aim, settings])  # with the axes h and norm
 
 
 def _at_each_budget(cells: list[CellResult]) -> Iterator[tuple[float | None, list[CellResult]]]:
-    """An attack that seeks the closest point answers for every `eps`."""
+    """An attack that seeks the closest point answers for every `eps`. So does a proof, unless
+    another was made for that very one."""
     by_eps = defaultdict(list)
     for cell in cells:
-        eps = None if cell.kinds.attack.minimises else cell.settings.get("attack.eps")
-        by_eps[eps].append(cell)
+        kind = cell.kinds.attack
+        by_eps[None if kind.minimises and not kind.proves else cell.budget].append(cell)
     unbounded = by_eps.pop(None, [])
-    groups = [(None, unbounded), *((eps, own + unbounded) for eps, own in by_eps.items())]
+    proofs = [cell for cell in cells if cell.kinds.attack.proves and cell.budget is not None]
+    groups: list[tuple[float | None, list[CellResult]]] = [(None, unbounded and unbounded + proofs)]
+    for eps, own in by_eps.items():
+        proved = any(cell.kinds.attack.proves for cell in own)
+        groups.append((eps, own + unbounded + ([] if proved else proofs)))
     return ((eps, members) for eps, members in groups if len(members) > 1)
 
 
@@ -104,10 +110,13 @@ def _on_bits(members: list[CellResult], arrays: Arrays) -> dict[str, float]:
 
 
 def within_its_budget(cell: CellResult, distances: Values) -> Values:
-    """A success within the budget may measure a rounding error more."""
-    eps = cell.settings.get("attack.eps")
-    capped = distances.astype(float).clip(max=math.inf if eps is None else eps)
-    return np.where(np.isinf(distances), math.inf, capped)
+    """A success within the budget may measure a rounding error more. The search for the closest
+    point goes beyond any budget."""
+    distances, eps = distances.astype(float), cell.budget
+    if eps is None:
+        return distances
+    within = distances <= eps * ROUNDING if cell.kinds.attack.minimises else np.isfinite(distances)
+    return np.where(within, distances.clip(max=eps), distances)
 
 
 def _against_the_class(

@@ -35,6 +35,16 @@ class CellResult:
     def provenance(self) -> dict[str, Any]:
         return self.record.provenance if self.record else {}
 
+    @property
+    def counts_changes(self) -> bool:
+        """Whether its distances are numbers of changed bits and categories, and not a norm's."""
+        return self.kinds.attack.proves and self.settings["norm"] is None
+
+    @property
+    def budget(self) -> float | None:
+        """The attack's, in the unit of its distances."""
+        return self.settings.get("attack.h" if self.counts_changes else "attack.eps")
+
     @cached_property
     def samples_path(self) -> Path | None:
         """None if the attack saved none, or if this is a copy without the store."""

@@ -17,6 +17,7 @@ class Metric(NamedTuple):
     # An attack that seeks the closest point ends on the boundary, and one with a budget at that.
     minimising: bool | None = None  # if it tells something under only one of the two
     whole_split: str | None = None  # its twin, if it covers only the attacked rows
+    beside_a_proof: bool = True  # False: the proof's columns take its room in the terminal
 
 
 # In the order of the reports' columns. * stands for a number or a name.
@@ -25,6 +26,8 @@ METRICS = {
     "attack/clean_ll": Metric("sample\nclean ll", 2, HIGHER, "terminal", whole_split="clean/ll"),
     "attacked/ll": Metric("attacked\nll", 2, HIGHER, "log"),
     "certified/ll": Metric("certified\nll", 2, HIGHER, "log"),
+    "attacked/joint_ll": Metric("attacked\njoint ll", 2, HIGHER, "terminal"),
+    "certified/joint_ll": Metric("certified\njoint ll", 2, HIGHER, "terminal"),
     "transfer/ll": Metric("transfer\nll", 2, HIGHER, "log"),
     "clean/pixel_error_top": Metric("clean\nerror, top", 4, LOWER, "terminal"),
     "attacked/pixel_error_top": Metric("attacked\nerror, top", 4, LOWER, "terminal"),
@@ -37,9 +40,18 @@ METRICS = {
         "sample\nclean accuracy", 3, HIGHER, "terminal", whole_split="clean/accuracy"
     ),
     "attacked/accuracy": Metric("attacked\naccuracy", 3, HIGHER, "log", True),
-    "attack/success_rate": Metric("attack\nsuccess", 3, LOWER, "terminal", True, minimising=True),
-    "distance/mean": Metric("mean\ndistance", 3, HIGHER, "terminal", True, minimising=True),
+    "certified/accuracy": Metric("certified\naccuracy", 3, HIGHER, "log", True),
+    "attack/success_rate": Metric(
+        "attack\nsuccess", 3, LOWER, "terminal", True, minimising=True, beside_a_proof=False
+    ),
+    "distance/mean": Metric(
+        "mean\ndistance", 3, HIGHER, "terminal", True, minimising=True, beside_a_proof=False
+    ),
     "distance/median": Metric("median\ndistance", 3, HIGHER, "log", True, minimising=True),
+    "certified/radius": Metric("median\nradius", 3, HIGHER, "log", True),
+    # These two tell how tight the proof is, and nothing of how robust the model is.
+    "certified/ratio": Metric("proven\n/ found", 2, shown="terminal"),
+    "certified/closed": Metric("exact\nshare", 2, shown="terminal", minimising=True),
     "clean/ece": Metric("calibration\nerror", 3, LOWER, "page"),
     "attacked/ece": Metric("attacked\ncalibration error", 3, LOWER, "page", True, minimising=False),
     "clean/top3_accuracy": Metric("clean\ntop 3", 3, HIGHER, "page"),
@@ -48,6 +60,7 @@ METRICS = {
     "attack/samples": Metric("rows\nattacked", 0, shown="terminal"),
     "clean/cll_*": Metric("clean\ncll *%", 2, HIGHER),
     "attacked/cll_*": Metric("attacked\ncll *%", 2, HIGHER),
+    "certified/accuracy_at_*": Metric(better=HIGHER, robustness=True),
     **dict.fromkeys(
         ("attacked/top*", "distance/mean_*", "distance/accuracy_at_*", "corrupted/*"),
         Metric(better=HIGHER, robustness=True),
@@ -60,7 +73,7 @@ METRICS = {
         Metric(better=HIGHER),
     ),
     **dict.fromkeys(("clean/loss", "transfer/pixel_error_*"), Metric(better=LOWER)),
-    **dict.fromkeys(("certified/gap", "certified/closed", "model/parameters"), Metric()),
+    **dict.fromkeys(("certified/gap", "certified/seconds", "model/parameters"), Metric()),
     **dict.fromkeys(("attack/seconds", "attack/queries", "attack/vanished_gradients"), Metric()),
 }
 

@@ -13,6 +13,7 @@ from tests.report.test_report import Page
 ROWS = 200
 CLOSEST = AttackKind("class", minimises=True)
 BOUNDED = AttackKind("class")
+PROOF = AttackKind("class", minimises=True, gradients=True, proves=True)
 FLIPS = AttackKind("likelihood")
 _numbers = itertools.count()
 
@@ -45,6 +46,21 @@ def attacked(root, mode, seed, distances, attack="near", right=None, samples=(),
     samples = {"indices": list(distances), "distance": found, **dict(samples)}
     kind = BOUNDED if "eps" in parts.get("attack_", ()) else CLOSEST
     return write(root, mode, seed, attack, kind, metrics, samples, **parts)
+
+
+def proved(root, mode, seed, radius, distance, threat=(), **parts):
+    """The model gets the first rows right, one for each radius. `threat`: eps, norm and h."""
+    radius, distance = np.array(radius, float), np.array(distance, float)
+    attack, clean = {"eps": 0.5, "norm": "l2", "h": None} | dict(threat), len(radius) / ROWS
+    budget = attack["eps"] if attack["norm"] else attack["h"]
+    metrics = {"clean/accuracy": clean, "clean/majority": 0.3, "attack/samples": len(radius)}
+    for name, level in ("", budget), ("_at_1", 1), ("_at_2", 2), ("_at_12", 12):
+        metrics[f"certified/accuracy{name}"] = (radius > level).sum() / ROWS
+        found = "distance" if name else "attacked"
+        metrics[f"{found}/accuracy{name}"] = (distance > level).sum() / ROWS
+    metrics |= {"certified/radius": np.median(radius), "distance/median": np.median(distance)}
+    samples = {"indices": np.arange(len(radius)), "radius": radius, "distance": distance}
+    return write(root, mode, seed, "certify", PROOF, metrics, samples, attack_=attack, **parts)
 
 
 def reported(root, capsys):

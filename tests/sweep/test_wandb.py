@@ -9,7 +9,10 @@ import pytest
 import wandb
 
 from pcbench.report import dashboard
+from pcbench.results.record import Record
+from pcbench.sweep.wandb.runs import band_points
 from pcbench.sweep.wandb.session import Run
+from tests.report.made_up import proved
 from tests.support.commands import ROOT, TINY, records_in, run, run_cell
 from tests.support.wandb_files import runs_in
 
@@ -100,14 +103,28 @@ def test_make_hands_every_offline_run_to_wandb_sync(sweep):
     assert (verb, sorted(paths)) == ("sync", sorted(map(str, sweep.rglob("offline-run-*"))))
 
 
-def test_every_panel_names_what_jobs_log(sweep, monkeypatch):
+def proof_record(folder, rows=200, **threat):
+    radius, distance = np.resize([1, 3], rows), np.resize([2, 20], rows)
+    return Record.read(proved(folder, "a", 0, radius, distance, threat) / "result.json")
+
+
+def test_a_band_is_logged_by_rising_budget_and_never_for_the_majority_class(tmp_path):
+    points = band_points(proof_record(tmp_path, eps=None, norm=None, h=2))
+    assert [list(own.values()) for own in points] == [[1, 0.5, 1], [2, 0.5, 0.5], [12, 0, 0.5]]
+    assert not points[0].keys() & band_points(proof_record(tmp_path))[0].keys()
+    assert band_points(proof_record(tmp_path, rows=60)) == []
+
+
+def test_every_panel_names_what_jobs_log(sweep, monkeypatch, tmp_path):
     monkeypatch.setattr(wandb, "Api", Mock())
     runs = runs_in(sweep)
     metrics = {name for own in runs for row in own.history for name in row}
+    for record in proof_record(tmp_path), proof_record(tmp_path, eps=None, norm=None, h=2):
+        metrics |= {*record.metrics, *band_points(record)[0]}
     fields = {name for own in runs for name in own.config}
     workspace = dashboard.workspace("someone", "pcbench", "mine")
     panels = [panel for section in workspace.sections for panel in section.panels]
-    assert len(panels) == 9
+    assert len(panels) == 12
     for panel in panels:
         for setting in ("x", "y", "metrics", "groupby"):
             value = getattr(panel, setting, [])

@@ -52,7 +52,7 @@ class Changes:
         return any(cell.kinds.attack.minimises for cell in first.joins or [first])
 
     def beyond_the_budget(self, row: AttackedRow) -> bool:
-        eps, _ = self.contest.eps
+        eps = self.contest.budget
         return eps is not None and (row.distance or 0) > eps * ROUNDING
 
     def leaned_on(self, numeric: bool) -> tuple[list[int], int]:
@@ -116,7 +116,7 @@ def _leaning(name: str, seeds: list[Fooled], changeable: Values) -> Leaning:
 
 def _within_the_budget(contest: Contest, seeds: list[Fooled]) -> Fooled:
     """Of the first seed that has such rows; if none has, those beyond it."""
-    eps, _ = contest.eps
+    eps = contest.budget
     if eps is None or contest.first.kinds.attack.aim != "class":
         return seeds[0]
     within = (own.at(own.cost <= eps * ROUNDING) for own in seeds)

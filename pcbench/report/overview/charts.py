@@ -7,25 +7,29 @@ from pcbench.report.overview.comparison import Panel, Row, describe
 from pcbench.report.overview.drawing import Chart, Series
 from pcbench.report.statistics import Estimate
 from pcbench.report.style import AXIS_LABELS, NORMS, colour
-from pcbench.results.best_attack import WITHIN
+from pcbench.results.curves import WITHIN
 
 CORRUPTED = "corrupted/accuracy_"
 
 
 def charts(panel: Panel) -> Iterator[Chart]:
     if panel.attack.minimises and panel.has("distance/median"):
-        for norm in sorted({row.settings["norm"] for row in panel.rows}):
+        if panel.has("certified/accuracy"):
+            yield _proven_against_found(panel)
+        for norm in sorted({row.settings["norm"] for row in panel.rows}, key=str):
             rows = [row for row in panel.rows if row.settings["norm"] == norm]
             series = [_series(row, None, row.metrics.get("distance/median")) for row in rows]
-            label = f"median {NORMS[norm]} distance; a failure counts as infinite"
+            unit = f"{NORMS[norm]} distance" if norm else "changes"
+            label = f"median {unit}; a failure counts as infinite"
             yield Chart("Distance by mode", label, series, from_zero=True)
-            if any(name.startswith(WITHIN) for row in rows for name in row.metrics):
+            curves = any(name.startswith(WITHIN) for row in rows for name in row.metrics)
+            if curves and not panel.attack.proves:  # a proof has its bands instead
                 yield _against_level(panel, rows, WITHIN, f"{NORMS[norm]} budget")
         return
     yield _clean_against_attacked(panel, panel.measure)
     if panel.measure == "ll" and panel.has("attacked/accuracy"):
         yield _clean_against_attacked(panel, "accuracy")
-    if panel.has("attacked/ll") and len({row.settings["h"] for row in panel.rows}) > 1:
+    if panel.has("attacked/ll") and len({row.settings["h"] or 0 for row in panel.rows}) > 1:
         yield _against_budget(panel)
     if panel.attack.level:
         yield _against_level(panel, panel.rows, CORRUPTED, panel.attack.level)
@@ -43,13 +47,19 @@ def _clean_against_attacked(panel: Panel, measure: str) -> Chart:
     return Chart(title, AXIS_LABELS[measure], series, shares=measure == "accuracy")
 
 
+def _proven_against_found(panel: Panel) -> Chart:
+    names = "certified/accuracy", "attacked/accuracy"
+    series = [_series(row, *map(row.metrics.get, names)) for row in panel.rows]
+    return Chart("Certified ○ against attacked ●", "accuracy at the budget", series, shares=True)
+
+
 def _against_budget(panel: Panel) -> Chart:
-    budgets = sorted({row.settings["h"] for row in panel.rows})
+    budgets = sorted({row.settings["h"] or 0 for row in panel.rows})
     lines: dict[tuple[str, str, str], dict[int, Estimate]] = defaultdict(dict)
     for row in (row for row in panel.rows if "attacked/ll" in row.metrics):
         setting = describe({key: own for key, own in row.shown.items() if key != "attack.h"})
         line = lines[row.mode, setting, colour(row.kinds.mode)]
-        line[row.settings["h"]] = row.metrics["attacked/ll"]
+        line[row.settings["h"] or 0] = row.metrics["attacked/ll"]
     series = [Series(*key, list(map(line.get, budgets))) for key, line in lines.items()]
     label = "attacked log-likelihood (nats)"
     return Chart("Likelihood against h", label, series, list(map(str, budgets)), "h")

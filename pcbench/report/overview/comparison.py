@@ -89,7 +89,8 @@ class Panel:
     @property
     def changes_and_moves(self) -> bool:
         """Whether its distances leave out the bits and categories that were changed too."""
-        return self.attack.minimises and any(row.settings.get("attack.h") for row in self.rows)
+        moving = (row for row in self.rows if not row.cells[0].counts_changes)
+        return self.attack.minimises and any(row.settings.get("attack.h") for row in moving)
 
     @property
     def mixed_code(self) -> bool:
@@ -101,6 +102,13 @@ class Panel:
         notes = [self.attack.caveat]
         if self.rows[0].cells[0].joins:
             notes.append("Each test row counts with its best attack. Compare the modes by this.")
+        if self.attack.proves:
+            notes.append(
+                "The true accuracy within the budget lies between the certified and the attacked "
+                "one. The proof is looser for some modes, so do not rank them by it alone."
+            )
+        if any(row.cells[0].counts_changes for row in self.rows):
+            notes.append("Where there is no norm, distances count changed bits and categories.")
         if self.changes_and_moves:
             notes.append(
                 "Distances cover only the numeric columns. They are 0 where changing at most h "

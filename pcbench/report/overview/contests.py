@@ -40,11 +40,20 @@ class Contest:
     def members(self) -> set[int]:
         return {id(own) for row in self.rows for cell in row.cells for own in cell.joins or [cell]}
 
+    @property
+    def budgeted(self) -> bool:
+        return self.first.kinds.attack.proves or not self.first.kinds.attack.minimises
+
+    @property
+    def budget(self) -> float | None:
+        """In the unit of its distances."""
+        return self.first.budget if self.first.counts_changes else self.eps[0]
+
     @cached_property
     def eps(self) -> tuple[float | None, str]:
         """The numeric budget; and, if the attack has none, where it comes from. Never from the
         results, which would let them pick the question."""
-        if not self.first.kinds.attack.minimises:
+        if self.budgeted:
             return self.settings.get("attack.eps"), ""
         alike = [r.settings for r in self.rows if r.settings.get("mode.norm") == r.settings["norm"]]
         if trained := {own["mode.eps"] for own in alike if own.get("mode.eps") is not None}:
@@ -98,8 +107,7 @@ def _strongest(rivals: list[Contest]) -> list[Contest]:
         rivals = [own for own in rivals if own.measure == "accuracy"]
 
     def strength(contest: Contest) -> tuple[bool, int, bool]:
-        budgeted = not contest.first.kinds.attack.minimises
-        return len(contest.modes) > 1, len(contest.first.joins), budgeted
+        return len(contest.modes) > 1, len(contest.first.joins), contest.budgeted
 
     best: dict[int, tuple[bool, int, bool]] = {}
     for contest in rivals:

@@ -15,6 +15,7 @@ from pcbench.report.statistics import Estimate
 Point = tuple[float, float]
 
 GRID, LETTER = "#e4e4e4", 6.8  # the second is a width
+AREA_OPACITY = 0.22
 DASHES = ((), (7, 3), (2, 3), (9, 3, 2, 3))
 
 
@@ -71,6 +72,7 @@ class Drawing:
     strokes: list[Stroke] = field(default_factory=list)
     dots: list[tuple[Point, float, str, str]] = field(default_factory=list)  # radius, edge, fill
     texts: list[Text] = field(default_factory=list)
+    areas: list[tuple[Sequence[Point], str]] = field(default_factory=list)  # outline, colour
 
     def mark(
         self, chart: Chart, value: Estimate, place: Callable[..., Point], colour: str, open: bool

@@ -12,10 +12,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from pcbench.errors import StoredFileError
+from pcbench.report.overview.band_chart import draw_bands
+from pcbench.report.overview.bands import Bands
 from pcbench.report.overview.changes import Changes
 from pcbench.report.overview.charts import charts
 from pcbench.report.overview.comparison import Panel
-from pcbench.report.overview.drawing import draw
+from pcbench.report.overview.drawing import AREA_OPACITY, draw
+from pcbench.report.overview.parting import Parting
 from pcbench.report.overview.table import panel_text
 from pcbench.report.overview.transfer import Matrix
 from pcbench.report.overview.verdicts import Verdict
@@ -35,6 +38,7 @@ class Opening(NamedTuple):
     verdicts: list[Verdict]
     unanswered: list[str]
     changes: list[Changes]
+    partings: list[Parting]
 
 
 def save_page(
@@ -44,6 +48,7 @@ def save_page(
     panels: list[Panel],
     warnings: dict[Path, list[str]],
     matrices: list[Matrix],
+    bands: list[Bands],
     notes: list[str],
     path: Path,
 ) -> None:
@@ -60,6 +65,7 @@ def save_page(
             "data": _data(panel),
             "text": panel_text(panel, page=True),
             "charts": list(charts(panel)),
+            "bands": [own for own in bands if own.panel is panel],
             "matrices": [matrix for matrix in matrices if matrix.panel is panel],
             "warnings": _warnings(panel, warnings),
             "examples": [(r, examples[id(r)]) for r in panel.rows if examples.get(id(r))],
@@ -84,6 +90,8 @@ def save_page(
         sections=sections,
         colour=colour,
         draw=draw,
+        draw_bands=draw_bands,
+        area_opacity=AREA_OPACITY,
         examples_cut=len(pictured) > ROWS_WITH_EXAMPLES and ROWS_WITH_EXAMPLES,
     )
     path.write_text(page, encoding="utf-8")

@@ -35,7 +35,7 @@ def _outcomes(contest: Contest, cell: CellResult) -> tuple[Values, Values]:
         rows, values = open_samples(cell, "indices", "found")
     elif cell.kinds.attack.aim == "class":
         rows, distances = open_samples(cell, "indices", "distance")
-        eps, _ = contest.eps
+        eps = contest.budget
         values = np.isinf(distances) if eps is None else within_its_budget(cell, distances) > eps
     elif cell.kinds.attack.aim == "likelihood":
         rows, y, predicted = open_samples(cell, "indices", "y", "predicted")

@@ -18,6 +18,8 @@ def panel_text(panel: Panel, page: bool = False) -> tuple[list[str], list[list[s
     for query in sorted({str(row.settings.get("attack.query")) for row in panel.rows}):
         names += [f"clean/cll_{query}", f"attacked/cll_{query}"]
     columns = {n: own for n in names if (own := metric(n)) and _informative(panel, n, own)}
+    if panel.attack.proves and not page:
+        columns = {name: own for name, own in columns.items() if own.beside_a_proof}
     seeds = any(len(row.cells) > 1 for row in panel.rows)
     rows = [
         [

@@ -12,12 +12,16 @@ def budget(settings: Mapping[str, Any], eps: float | None) -> str:
     """What an attacker may do. Empty if the attack has no budget."""
     parts, units = [], settings.get("threat.units") or "std"
     if (h := settings.get("attack.h")) is not None:
-        parts.append(f"change at most {h} {'bit or category' if h == 1 else 'bits or categories'}")
+        parts.append(f"change at most {changes(h)}")
     if eps is not None:
         norm = f" in {NORMS[settings['norm']]}" if settings["norm"] else ""
         default = " (in standard deviations)" * (units == "std")
         parts.append(f"move the numbers by at most {eps:g}{norm}{default}")
     return " and ".join(parts)
+
+
+def changes(h: int) -> str:
+    return f"{h} {'bit or category' if h == 1 else 'bits or categories'}"
 
 
 def limits(settings: Mapping[str, Any], most: int | None = None) -> str:

@@ -71,7 +71,8 @@ def _comparable(panel: Panel) -> Iterator[tuple[str, list[Row]]]:
     for rows in groups.values():
         if len({row.mode for row in rows}) > 1:
             shared = {key: own for key, own in rows[0].shown.items() if key.startswith(SHARED)}
-            yield describe(shared), rows
+            beyond = " (closest points, also beyond the budget)" * panel.attack.proves
+            yield describe(shared) + beyond, rows
 
 
 def _has_examples(cell: CellResult) -> bool:

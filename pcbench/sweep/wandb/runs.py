@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pcbench.results.curves import recorded_band
 from pcbench.results.record import Record
 from pcbench.sweep.plan import PlannedCell
 from pcbench.sweep.store import MODEL_FILE, digest, key
@@ -47,6 +48,8 @@ def log_cell(planned: PlannedCell, record: Record) -> None:
             for sigma in sorted(set(record.config["attack"]["sigmas"])):
                 accuracy = record.metrics[f"corrupted/accuracy_{sigma:g}"]
                 run.log({"noise/sigma": sigma, "noise/accuracy": accuracy})
+        for point in band_points(record):
+            run.log(point)
         final: dict[str, Any] = dict(record.metrics) or {"error": record.error}
         if record.samples_path:
             samples = planned.folder / record.samples_path
@@ -54,6 +57,16 @@ def log_cell(planned: PlannedCell, record: Record) -> None:
             if planned.wandb.upload_examples:
                 run.upload(samples)
         run.log(final)
+
+
+def band_points(record: Record) -> list[dict[str, float]]:
+    """Counts of changes have names of their own, so that no panel mixes them with distances."""
+    axis = "band/eps" if record.cell["norm"] else "band/h"
+    band = {} if record.beats_majority() is False else recorded_band(record.metrics)
+    return [
+        {axis: budget, f"{axis}_proven": proven, f"{axis}_found": found}
+        for budget, (proven, found) in band.items()
+    ]
 
 
 def _config(axes: dict[str, Any], settings: dict[str, Any], origin: object) -> dict[str, Any]:
