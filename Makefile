@@ -79,7 +79,7 @@ dashboard: $(INSTALLED) ## Create a W&B workspace that compares modes; SWEEP=GRO
 	$(BIN)/pcbench-dashboard $(if $(SWEEP),--sweep "$(SWEEP)")
 
 figures: ## Every table and figure below, at SCALE=smoke, laptop (the default) or paper
-	@$(MAKE) --no-print-directory --keep-going $(OUTPUTS)
+	@$(MAKE) --no-print-directory --keep-going $(filter-out study-certified-%,$(OUTPUTS))
 
 robust-table-1: ## The robust paper's Table 1: likelihood of circuits with latent variables
 robust-table-2: ## Its Table 2: likelihood of cutset networks, with their exact worst case
@@ -109,6 +109,10 @@ thesis-grid-search: ## Its search for the sizes of tabular RAT-SPNs, by validati
 thesis-training-size: ## Adversarial distance on MNIST, as the training set grows
 
 study-defences: ## Five ways to train one classifier, by accuracy, distance and calibration
+study-certified: ## Proven accuracy beside the published figures, and how tight the proof is
+study-certified-images: ## Only its prototypes on MNIST and Fashion-MNIST
+study-certified-tables: ## Only its nine tables, in each mode
+study-certified-conv: ## Only its deep circuit on MNIST
 
 $(OUTPUTS): $(INSTALLED)
 	@$(call sweep_and_report,$(RESULTS)/$@/$(SCALE))

@@ -47,3 +47,8 @@ scale:
   defence_eps: {synthetic: 0.5, mnist: 2.0}
   defence_epochs: {mnist: 6}
   defence_samples: 200
+
+  # The proofs
+  proved_modes: discriminative,hybrid,generative,adversarial,robust,certified
+  proved_norms: l2,linf
+  proved_rows: {images: 10000, tables: 50, conv: 20}

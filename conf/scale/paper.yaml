@@ -39,3 +39,8 @@ scale:
   # The defences
   defended_table: synthetic
   defence_eps: {synthetic: 0.5, mnist: 2.0}
+
+  # The proofs
+  proved_modes: discriminative,hybrid,generative,adversarial,robust,certified
+  proved_norms: l2,linf
+  proved_rows: {images: 10000, tables: 1000, conv: 200}

@@ -41,6 +41,11 @@ scale:
   # The defences
   defended_table: synthetic_fewer_samples
 
+  # The proofs
+  proved_modes: generative,certified
+  proved_norms: l2
+  proved_rows: {images: 4, tables: 4, conv: 1}
+
 trainer:
   max_epochs: 1
   limit_train_batches: 2

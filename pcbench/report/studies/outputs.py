@@ -9,6 +9,10 @@ from pcbench.report.studies.study import Study
 # Each builder takes a Study. They are named, not imported, since matplotlib is slow to load.
 OUTPUTS = {
     "study-defences": ["defences.figure", "defences.table"],
+    "study-certified": ["certified.accuracy", "certified.tightness"],
+    "study-certified-images": ["certified.accuracy"],
+    "study-certified-tables": ["certified.accuracy", "certified.tightness"],
+    "study-certified-conv": ["certified.accuracy"],
     "robust-table-1": ["robust_tables.likelihood"],
     "robust-table-2": ["robust_tables.likelihood"],
     "robust-table-3": ["robust_tables.prediction"],
@@ -44,14 +48,16 @@ OUTPUTS = {
 
 
 def build_output(study: Study) -> list[Path]:
-    folder, paths = study.folder, []
+    folder = study.folder
+    paths: list[Path] = []
     for builder in OUTPUTS[study.name]:
         module, _, function = builder.rpartition(".")
         output = getattr(import_module(f"{__package__}.{module}"), function)(study)
         if isinstance(output, Document):
             print(f"\n{output.markdown()}")
-            paths += output.save(folder / study.name)
-        else:
+            taken = folder / f"{study.name}.md" in paths
+            paths += output.save(folder / (f"{study.name}-{function}" if taken else study.name))
+        elif output is not None:
             for suffix in ("png", "pdf"):
                 paths.append(folder / f"{study.name}.{suffix}")
                 output.savefig(paths[-1], dpi=150)

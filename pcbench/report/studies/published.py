@@ -15,6 +15,10 @@ def published(output: str, column: str, *key: object) -> float | str:
     return value
 
 
+def source_of(output: str) -> str:
+    return str(_tables()[output]["source"])
+
+
 @cache
 def _tables() -> Any:
     return json.loads((files(__package__) / "published.json").read_bytes())
