@@ -19,7 +19,7 @@ from pcbench.results.curves import recorded_band
 
 MAX_FILES = 2000  # of samples, in one report
 POINTS = 150  # of a curve
-REACH = 0.95  # the axis covers this share of every model's distances
+REACH = 0.95  # the axis covers this share of every model's radii and distances
 
 Floats = NDArray[np.float64]
 
@@ -80,8 +80,9 @@ class Bands:
         return budgets, np.array(means)
 
     def _budgets(self) -> Floats:
-        found = [own.distance[np.isfinite(own.distance)] for row in self.brackets for own in row]
-        reach = max((np.quantile(own, REACH) for own in found if len(own)), default=0)
+        both = (own for row in self.brackets for b in row for own in (b.radius, b.distance))
+        finite = (own[np.isfinite(own)] for own in both)
+        reach = max((np.quantile(own, REACH) for own in finite if len(own)), default=0)
         last = float(max(reach, 1.2 * (self.contest.budget or 0))) or 1
         if self.counts_changes:
             return np.arange(math.ceil(last) + 1.0)
