@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pcbench.errors import StoredFileError
 from pcbench.report.overview import threats
-from pcbench.report.overview.comparison import SHARED, Panel, Row, describe
+from pcbench.report.overview.comparison import Panel, Row, describe
 from pcbench.report.overview.contests import Contest
 from pcbench.report.overview.opening import open_samples
 from pcbench.report.style import NORMS
@@ -53,8 +53,9 @@ class Bands:
 
     @property
     def threat(self) -> str:
-        shared = {k: own for k, own in self.rows[0].shown.items() if k.startswith(SHARED)}
-        return describe(shared)
+        shown = {k: own for k, own in self.rows[0].shown.items() if k.startswith("attack.")}
+        limits = threats.limits(self.contest.settings, threats.IN_A_TITLE)
+        return f"{describe(shown)} ({limits})" if limits else describe(shown)
 
     @property
     def title(self) -> str:

@@ -31,9 +31,7 @@ class Parting:
 
     @property
     def subject(self) -> str:
-        limits = threats.limits(self.bands.contest.settings, threats.IN_A_TITLE)
-        subject = f"Proofs for {self.bands.contest.subject}, {self.bands.threat}"
-        return f"{subject} ({limits})" if limits else subject
+        return f"Proofs for {self.bands.contest.subject}, {self.bands.threat}"
 
 
 def partings_of(all_bands: list[Bands], warned: Collection[Path]) -> list[Parting]:
