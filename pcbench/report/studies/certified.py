@@ -67,7 +67,7 @@ def _places(study: Study) -> list[dict[str, Any]]:
 def _mean(study: Study, metric: str, place: dict[str, Any]) -> float | None:
     """Over the seeds."""
     records = (study.record(**place, seed=seed) for (seed,) in study.grid("seed", **place))
-    return _mean_of_all([record and record.metrics.get(metric, math.nan) for record in records])
+    return _mean_of_all([own.metrics.get(metric, math.nan) if own else None for own in records])
 
 
 def _mean_of_all(values: list[float | None]) -> float | None:
