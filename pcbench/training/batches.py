@@ -24,6 +24,11 @@ class Batches:
         self.device = torch.device("cpu")
         self.generator = None if seed is None else torch.Generator().manual_seed(seed)
 
+    def shuffle_once(self) -> None:
+        """Into an order that depends on nothing but the number of rows."""
+        order = torch.randperm(len(self.x), generator=torch.Generator().manual_seed(0))
+        self.x, self.y = self.x[order], None if self.y is None else self.y[order]
+
     def state_dict(self) -> dict[str, Tensor]:
         return {"order": self.generator.get_state()} if self.generator else {}
 

@@ -101,6 +101,8 @@ def fit(
     low, high = value_range(train.x, shared=False)
     tamed = valid.x.clip(low - VALIDATION_MARGIN, high + VALIDATION_MARGIN)
     validation = Batches(Split(tamed, valid.y), VALIDATION_BATCH)
+    if trainer_arguments.get("limit_val_batches") is not None:
+        validation.shuffle_once()  # the first rows of a table may all be of one class
     for loader in (batches, validation):
         loader.device = trainer.strategy.root_device
     try:

@@ -61,7 +61,7 @@ class Mode(LightningModule, ABC):
     def training_step(self, batch: Batch) -> Tensor:
         # Not the mean: a row in a short last batch must count no more than any other.
         total = self._summed_loss(TRAIN_LOSS, batch)
-        prior = self.model.log_prior() / self.trainer.num_training_batches
+        prior = self.model.log_prior() / len(self.trainer.train_dataloader or ())
         return (total - prior) / self.schedule.batch_size
 
     def validation_step(self, batch: Batch) -> None:

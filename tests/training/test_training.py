@@ -6,7 +6,9 @@ import torch
 from torch.testing import assert_close
 
 from pcbench.attacks.hamming import greedy
-from pcbench.circuits.em import ExpectationMaximisation
+from pcbench.circuits.chow_liu import learn_cutset_network
+from pcbench.circuits.cutset import CutsetNetwork
+from pcbench.circuits.em import AveragedEm, ExpectationMaximisation
 from pcbench.data.dataset import Split
 from pcbench.errors import ConfigError, NumericalError
 from pcbench.training.fit import fit
@@ -85,6 +87,26 @@ def test_a_step_limit_inside_an_epoch_still_validates():
     training = fit(mode, biased_bits(99), valid, 0, TRAINER | {"max_steps": 2})
     assert not training.converged
     assert training.best_loss == pytest.approx(-mode.model.log_prob(valid.x).mean().item())
+
+
+def test_a_limited_validation_is_a_sample_of_a_sorted_split():
+    valid = Split(torch.arange(2.0).repeat_interleave(2048)[:, None].repeat(1, 6).numpy())
+    mode, limits = Generative(trainable(), adam()), {"max_epochs": 1, "limit_val_batches": 1}
+    training = fit(mode, biased_bits(99), valid, 0, TRAINER | limits)
+    assert training.best_loss == pytest.approx(-mode.model.log_prob(valid.x).mean().item(), 0.05)
+
+
+def test_short_epochs_do_not_strengthen_the_prior():
+    def make(model, batches):
+        return AveragedEm(model, 0.5, batches, batch_size=10)
+
+    zeros, scores = Split(torch.zeros(100, 2).numpy()), []
+    for limit in (2, 10):
+        model = CutsetNetwork(*learn_cutset_network(zeros.x, zeros.x, 0, 1, 1), smoothing=1)
+        limits = {"max_epochs": 1, "limit_train_batches": limit}
+        mode = Generative(model, Schedule(make, 10, 0, 9, 9))
+        scores.append(fit(mode, zeros, zeros, 0, TRAINER | limits).best_loss)
+    assert scores[0] == pytest.approx(scores[1], rel=1e-4)
 
 
 @pytest.mark.parametrize("setting", [{"limit_val_batches": 0}, {"max_epoch": 3}])
