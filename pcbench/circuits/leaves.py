@@ -104,10 +104,7 @@ class Leaves(Layer):
         `nudged` moves it the way that one of `rows` deviates from its own class. `owners` and
         `rows` hold indices, and broadcast to (regions, units); the default rows are random.
         """
-        if rows is None:
-            rows = torch.randint(len(x), self.shape[:2])
-        if y is None or owners is None:
-            y, owners = None, torch.tensor(start.NOBODY)
+        y, owners, rows = start.sources(self.shape[:2], len(x), y, owners, rows)
         slots = self.slots.clamp_max(self.variables - 1)[:, None].expand(self.shape)
         self._start(Starts(x, y, owners[..., None], rows[..., None], slots), nudged)
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from pcbench.circuits.categorical import CategoricalLeaves
 from pcbench.circuits.leaves import Family, GaussianLeaves
 from pcbench.circuits.region_graph import Scope
-from pcbench.circuits.start import NOBODY
+from pcbench.circuits.start import sources
 from pcbench.models.changes import changes_of
 
 
@@ -47,11 +47,8 @@ class MixedLeaves(nn.Module):
         nudged: bool = True,
     ) -> None:
         """Both parts of a unit move towards the same row."""
-        shape = self.shape[:2]
-        rows = torch.randint(len(x), shape) if rows is None else rows.expand(shape)
-        if y is None or owners is None:
-            y, owners = None, torch.tensor(NOBODY)
-        self.words.initialise(x, y, owners.expand(shape), rows, nudged)
+        y, owners, rows = sources(self.shape[:2], len(x), y, owners, rows)
+        self.words.initialise(x, y, owners, rows, nudged)
         if self.numbers:
             self.numbers.initialise(x, y, owners, rows, nudged)
 

@@ -33,6 +33,18 @@ def repetition_owners(repetitions: int, units: int, classes: int) -> Tensor:
     return (torch.arange(repetitions)[:, None] + repetitions * turn) % classes
 
 
+def sources(
+    shape: tuple[int, int], count: int, y: Tensor | None, owners: Tensor | None, rows: Tensor | None
+) -> tuple[Tensor | None, Tensor, Tensor]:
+    """The labels, and the owner and the row of each of (regions, units). By default, a unit has no
+    owner, and a random one of `count` rows."""
+    if rows is None:
+        rows = torch.randint(count, shape)
+    if y is None or owners is None:
+        y, owners = None, torch.tensor(NOBODY)
+    return y, owners.expand(shape), rows.expand(shape)
+
+
 def product_owners(left: Tensor, right: Tensor) -> Tensor:
     """For every pair of units on the last axis, the owner that both have."""
     left, right = left[..., :, None], right[..., None, :]
