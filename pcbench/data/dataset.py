@@ -94,6 +94,7 @@ class Dataset:
             **{f"{name}_rows": len(split.x) for name, split in splits.items()},
             "features": self.variables,
             "binary": self.binary,
+            "gaps": not self.complete,
             "named_columns": bool(self.preprocessing.names),
             "class_rows": np.bincount(np.concatenate(labels)).tolist() if labels else [],
             "test_class_rows": np.bincount(labels[-1]).tolist() if labels else [],

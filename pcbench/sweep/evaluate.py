@@ -10,7 +10,9 @@ from pcbench.data.dataset import Dataset
 from pcbench.evaluation.bench import Bench
 from pcbench.evaluation.clean import clean_metrics
 from pcbench.evaluation.outcome import Outcome, Samples
+from pcbench.evaluation.scores import finite, log_likelihoods
 from pcbench.models.base import Model
+from pcbench.models.density import Density
 from pcbench.models.stored import load_model
 from pcbench.runtime.threads import threads_for
 from pcbench.sweep.cell import Cell
@@ -33,7 +35,19 @@ def attack(
         outcome = cell.attack.run(model, data, bench)
         if isinstance(cell.attack, TransferableAttack) and cell.attack.transfers:
             outcome |= cell.attack.transfer(model, data, cell.seed, source or outcome.samples)
+        if outcome.samples:
+            outcome |= Outcome(samples=_clean_rows(model, data))
         return outcome, model.device.type
+
+
+def _clean_rows(model: Model, data: Dataset) -> Samples:
+    """For the whole test split, so that a report can pair two modes' clean scores by row."""
+    with torch.no_grad():
+        logits = finite(model(data.test.x))
+    rows: Samples = {"test_ll": log_likelihoods(logits)} if isinstance(model, Density) else {}
+    if data.test.y is not None:
+        rows["test_correct"] = logits.argmax(1).numpy() == data.test.y
+    return rows
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import pcbench
 from pcbench.report.overview import verdicts
@@ -40,6 +41,16 @@ def test_the_report_opens_with_the_most_robust_mode_its_threat_and_its_cost(tmp_
         assert "at most 1 bit or category and move the numbers by at most 0.5 in ℓ2" in shown
         assert "the one that modes were trained for" in shown
         assert shown.count("sex and age fixed; a distance of 1 is 10 of fare") == 2  # and the panel
+
+
+def test_the_cost_has_mcnemars_interval_and_gaps_explain_an_absent_baseline(tmp_path, capsys):
+    for mode, right, left in (("plain", 190, 40), ("tough", 180, 140)):
+        parts = {"samples": {"test_correct": np.arange(ROWS) < right}, "provenance": {"gaps": True}}
+        sweep(tmp_path, parts=parts, **{mode: holding(left, of=right)})
+    margin = stats.t.ppf(0.975, ROWS - 1) * math.sqrt(10) / ROWS + 1 / ROWS
+    for shown in reported(tmp_path, capsys):
+        assert f"90.0%, 5.0 ± {100 * margin:.1f} points below that of plain" in shown
+        assert "There is no neural baseline: the table has missing values" in shown
 
 
 def test_a_few_rows_do_not_part_modes_that_have_no_spread_over_seeds(tmp_path, capsys):

@@ -44,6 +44,7 @@ def test_compare_goes_from_the_file_to_a_verdict_and_possible_rows(tmp_path, tab
     for folder, record in records_in(tmp_path).items():
         columns = pcbench.load(folder / record["model_path"]).preprocessing
         samples = np.load(folder / record["samples_path"])
+        assert samples["test_correct"].mean() == pytest.approx(record["metrics"]["clean/accuracy"])
         before, after = (columns.inverse_transform(samples[name]) for name in ("x", "x_adv"))
         pd.testing.assert_series_equal(before.c3, after.c3)
         np.testing.assert_allclose(columns.transform(after), samples["x_adv"], atol=1e-4)

@@ -10,7 +10,7 @@ from pcbench.report.overview import versions
 from pcbench.report.overview.comparison import Row
 from pcbench.report.overview.contests import Contest
 from pcbench.report.overview.gaps import MIN_SEEDS, Gap, gaps_to_the_best
-from pcbench.report.overview.row_scores import row_scores
+from pcbench.report.overview.row_scores import clean_row_scores, row_scores
 from pcbench.results.cells import CellResult
 
 
@@ -25,6 +25,7 @@ class Standing:
     attacked: float
     clean: float
     behind: Gap  # the best
+    cost_margin: float | None  # of how far `clean` is below the highest
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,23 @@ def rank(contest: Contest, entered: Entrants) -> list[Standing]:
     """The best first."""
     scores = [np.stack([row_scores(contest, c) for c in own]) for own in entered.cells.values()]
     gaps, standings = gaps_to_the_best(scores, shares=contest.measure == "accuracy"), []
-    for (name, cells), own, gap in zip(entered.cells.items(), scores, gaps, strict=True):
+    each = zip(entered.cells.items(), scores, gaps, _cost_margins(contest, entered), strict=True)
+    for (name, cells), own, gap, cost_margin in each:
         clean = fmean(cell.metrics[f"clean/{contest.measure}"] for cell in cells)
         # What an attack gains on a few rows can overshoot.
         attacked = max(own.mean(), 0) if contest.measure == "accuracy" else own.mean()
-        standings.append(Standing(name, cells, attacked, clean, gap))
+        standings.append(Standing(name, cells, attacked, clean, gap, cost_margin))
     return sorted(standings, key=lambda standing: standing.behind.mean)
+
+
+def _cost_margins(contest: Contest, entered: Entrants) -> list[float | None]:
+    scores = []
+    for cells in entered.cells.values():
+        known = [own for cell in cells if (own := clean_row_scores(contest, cell)) is not None]
+        if len(known) < len(cells):
+            return [None] * len(entered.cells)
+        scores.append(np.stack(known))
+    return [gap.margin for gap in gaps_to_the_best(scores, shares=contest.measure == "accuracy")]
 
 
 def _seeds(row: Row) -> set[int]:

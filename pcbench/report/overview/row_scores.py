@@ -10,6 +10,7 @@ from pcbench.report.overview.contests import Contest
 from pcbench.report.overview.opening import open_samples
 from pcbench.results.best_attack import Values, within_its_budget
 from pcbench.results.cells import CellResult
+from pcbench.results.samples import read_samples
 
 
 def row_scores(contest: Contest, cell: CellResult) -> NDArray[np.float64]:
@@ -27,6 +28,14 @@ def row_scores(contest: Contest, cell: CellResult) -> NDArray[np.float64]:
         before, least = least[here], np.minimum(least[here], own[there])
         scores[rows] += (least - before) * size / max(1, len(rows))
     return weight * scores
+
+
+def clean_row_scores(contest: Contest, cell: CellResult) -> NDArray[np.float64] | None:
+    """(test rows,), without an attack. An older samples file lacks them."""
+    path = (cell.joins or [cell])[0].samples_path
+    name = "test_ll" if contest.measure == "ll" else "test_correct"
+    scores = read_samples(path, name).get(name) if path else None
+    return None if scores is None else scores.astype(float)
 
 
 def _outcomes(contest: Contest, cell: CellResult) -> tuple[Values, Values]:

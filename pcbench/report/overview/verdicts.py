@@ -94,7 +94,8 @@ def _scores(contest: Contest, standings: list[Standing]) -> Iterator[str]:
         f"{_step(contest, second.behind.mean, second.behind.margin)}."
     )
     cleanest = max(standings, key=lambda own: own.clean)
-    cost = f"{_step(contest, cleanest.clean - best.clean)} below that of {cleanest.name}"
+    margin = [] if best.cost_margin is None else [best.cost_margin]
+    cost = f"{_step(contest, cleanest.clean - best.clean, *margin)} below that of {cleanest.name}"
     cost = "and no ranked mode's is higher" if cleanest is best else cost
     yield f"Its clean {measure} is {_level(contest, best.clean)}, {cost}."
 
@@ -134,6 +135,8 @@ def _cautions(
         )
     if left_out:
         yield f"Not ranked: {listed([f'{k} ({why})' for k, why in left_out.items()], NAMED)}."
+    if first.provenance.get("gaps") and not any(cell.kinds.mode.stand_in for cell in peers):
+        yield "There is no neural baseline: the table has missing values, and a network takes none."
     if unfinished := sum(cell.status != "done" for cell in peers):
         yield f"Failed or pending cells ({unfinished:,}) may yet change this."
     cells = [own for each in standings for cell in each.cells for own in cell.joins or [cell]]
