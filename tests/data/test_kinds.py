@@ -101,6 +101,18 @@ def test_transform_reads_cells_as_the_table_did_and_guesses_nothing(frame):
             about.transform(wrong)
 
 
+@pytest.mark.parametrize("columns", [["size", "seeds"], ["size", "seeds", "ripe", "colour"]])
+def test_transform_takes_pandas_own_gaps(frame, columns):
+    about, nullable = load(frame[[*columns, "y"]]).preprocessing, frame[columns].convert_dtypes()
+    for rows in (
+        nullable,
+        nullable.astype(object),
+        nullable.to_numpy(),
+        nullable.to_numpy().tolist(),
+    ):
+        assert_array_equal(about.transform(rows), about.transform(frame[columns]))
+
+
 def test_a_model_without_names_takes_a_frame_by_position_and_undoes_its_own():
     raw = np.array([[1.5, 7, 10], [2.5, 7, 30]])
     about = Preprocessing.per_feature(raw)
@@ -146,11 +158,15 @@ def test_the_kind_of_a_column(frame, words, kind):
     assert load(frame.assign(new=drawn(*words))).kinds[-1] == kind
 
 
-def test_a_rare_1_among_counts_does_not_rule_out_a_2(frame):
+def test_a_rare_1_is_a_bit_but_among_many_counts_does_not_rule_out_a_2(frame):
     table = pd.concat([frame] * 3, ignore_index=True).assign(
         rare=0, size=np.linspace(0, 1, 600) ** 2
     )
     table.loc[:3, "rare"] = 1
+    flagged = load(table)
+    assert (flagged.kinds[-1], flagged.preprocessing.scale[-1]) == ("bit", 1)
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(2, (600, 10))).add_prefix("word")
+    table = pd.concat([counts, table], axis=1)
     data = load(table, f"dataset.test_path={saved(table[:1].assign(rare=2), 'test.csv')}")
     assert data.kinds[-1] == "whole"
 
@@ -230,7 +246,10 @@ def test_later_rows_are_typed_by_the_training_rows(frame, caplog):
 
 
 def test_a_category_may_recode_the_label_and_its_index_is_never_wild(frame):
-    assert "'new' is a recoding" in refusal(frame.assign(new=frame.y.map({0: "a", 1: "b"})))[0]
+    recoded = frame.assign(new=frame.y.map({0: "a", 1: "b"}))
+    message, (_, keep) = refusal(recoded)
+    assert "'new' is a recoding" in message
+    assert load(recoded, keep).kinds[-1] == "category"
     rare = np.where(frame.index < 40, frame.index.map(lambda n: f"z{n // 4}"), "a")
     assert (
         load(

@@ -12,7 +12,7 @@ from pcbench.data.preprocessing import Kind
 
 STRAY_ROWS = 0.01  # bits but for this share of the rows, or for one, are probably bits
 STRAY_RARITY = 5  # the rarer bit is so many times as common as strays; counts fall off gently
-RARE_ROWS = 5
+RARE_ROWS, MANY_COUNTS = 5, 10
 EXACT_WHOLE = 2.0**53  # beyond it, every float is whole
 
 
@@ -58,8 +58,11 @@ def number_kinds(train: Rows, names: list[str], options: Options) -> Columns:
         return dict.fromkeys(names, Column("bit"))
     known = {name: own[~np.isnan(own)] for name, own in zip(names, x.T, strict=True)}
     bits = {name for name, values in known.items() if _is_bit(values, name, options)}
-    if len(bits) < len(names):  # beside other numbers, a near constant may as well be a count
-        bits = {name for name in bits if not _is_nearly_constant(known[name])}
+    if others := [values for name, values in known.items() if name not in bits]:
+        # Among many counts, such as pixels or words, a rare 1 does not rule out a 2.
+        counts = sum(_is_whole(own) and not own.all() and (own >= 0).all() for own in others)
+        rare = RARE_ROWS if counts >= max(MANY_COUNTS, len(others) / 2) else 1
+        bits = {name for name in bits if not _is_nearly_constant(known[name], rare)}
     return {
         name: Column("bit" if name in bits else "whole" if _is_whole(values) else "real")
         for name, values in known.items()
@@ -79,9 +82,9 @@ def _is_whole(values: NDArray[np.float64]) -> bool:
     return bool(((values == values.round()) & (np.abs(values) < EXACT_WHOLE)).all())
 
 
-def _is_nearly_constant(values: NDArray[np.float64]) -> bool:
+def _is_nearly_constant(values: NDArray[np.float64], rare: int) -> bool:
     rarer = min((values == 0).sum(), (values == 1).sum())
-    return bool(rarer < min(RARE_ROWS, STRAY_ROWS * len(values)))
+    return bool(rarer < min(rare, STRAY_ROWS * len(values)))
 
 
 def _only_bits(values: NDArray[np.float64]) -> bool:
