@@ -212,6 +212,26 @@ def test_an_arrays_categories_are_its_own_codes():
         assert (made[:, 2] % 1 == 0).all()
 
 
+@pytest.mark.parametrize("model", ["rat", "made"])
+def test_whole_numbers_are_drawn_within_their_training_range(model):
+    draw = np.random.default_rng(0)
+    X = pd.DataFrame({"size": draw.normal(size=99), "children": draw.choice([0, 0, 1, 3], 99)})
+    density = CircuitDensity(model, settings={"trainer.max_epochs": 1}).fit(X)
+    stored = pickle.loads(pickle.dumps(density)).model_
+    for rows in (density.sample(500), stored.preprocessing.inverse_transform(stored.sample(500))):
+        assert set(rows.children) == {0, 1, 2, 3}
+    if model == "rat":
+        x = stored.preprocessing.transform([[np.nan, 5]])
+        assert stored.sample_missing(x)[0, 1] == stored.complete(x)[0, 1] == x[0, 1]
+
+
+@pytest.mark.parametrize("cells", [[f"w{n % 150}" for n in range(900)], ["5 kg", "7 kg"] * 450])
+def test_a_refusal_offers_no_setting_that_an_estimator_lacks(cells):
+    with pytest.raises(ValueError, match=r"dataset\.ignore") as refusal:
+        CircuitDensity().fit(pd.DataFrame({"size": np.sin(range(900)), "text": cells}))
+    assert "dataset.label" not in str(refusal.value)
+
+
 def test_images_and_the_way_into_the_other_functions(tmp_path, classifier, flowers):
     images = load_digits().images[:200] > 7
     density = CircuitDensity("pd", settings={"trainer.max_epochs": 1, "model.units": 2}).fit(images)

@@ -83,7 +83,7 @@ class Made(Density):
                 else:
                     deviation = self._variance(outputs[:, 1]).sqrt()
                     x[:, variable] = torch.normal(outputs[:, 0], deviation, generator=generator)
-        return x
+        return self._possible(x)
 
     def _log_joint(self, x: Tensor) -> Tensor:
         return self._scores(x, torch.arange(self.classes, device=x.device)[None])

@@ -63,8 +63,9 @@ class Circuit(Density):
         return self._filled(means, x, y)
 
     def complete(self, x: Rows, y: Rows | None = None) -> Tensor:
-        """x with each missing bit set to its likelier value, and each missing real to its mean."""
-        means = self.expectation(x, y)
+        """x with each missing bit set to its likelier value, and each missing number to its mean,
+        or to the nearest whole number in the training range."""
+        means = self._possible_in_gaps(x, self.expectation(x, y))
         if self.column_levels:
             return means.where(self.changes.levels == 0, means.round())
         return means.round() if self.binary else means
@@ -79,7 +80,13 @@ class Circuit(Density):
         self, x: Rows, y: Rows | None = None, generator: torch.Generator | None = None
     ) -> Tensor:
         """x with its missing values drawn jointly, given the observed ones."""
-        return self._filled(partial(self._draw, generator=generator), x, y)
+        drawn = self._filled(partial(self._draw, generator=generator), x, y)
+        return self._possible_in_gaps(x, drawn)
+
+    def _possible_in_gaps(self, x: Rows, filled: Tensor) -> Tensor:
+        if not self.preprocessing.whole_ranges:
+            return filled
+        return self._possible(filled).where(self.as_rows(x).isnan(), filled)
 
     @torch.no_grad()
     def _filled(self, fill: Query, x: Rows, y: Rows | None) -> Tensor:

@@ -38,6 +38,8 @@ class Preprocessing:
     kinds: tuple[Kind, ...] = ()
     words: tuple[tuple[str, ...], ...] = ()  # of a category, or of a bit that is written in words
     gap_marks: tuple[str, ...] = ()  # what the table writes for a missing value
+    # The place of each column of whole numbers, with its least and its greatest training value.
+    whole_ranges: tuple[tuple[int, float, float], ...] = ()
 
     @classmethod
     def identity(cls, features: int) -> "Preprocessing":
@@ -74,7 +76,7 @@ class Preprocessing:
         if hasattr(raw, "iloc") and np.ndim(raw) == 2:
             columns = self._columns_of(raw)
         else:
-            rows = np.asarray(raw, object if any(self.words) else np.float64)
+            rows = np.asarray(raw, object if self.kinds else np.float64)
             self._check_shape(rows.shape)
             if not self.kinds:
                 return self.scaled(rows[:, self.columns])

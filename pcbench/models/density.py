@@ -91,6 +91,15 @@ class Density(Model):
         with full_precision(rows.device):
             return torch.cat(list(map(query, chunks, labels)))
 
+    def _possible(self, made: Tensor) -> Tensor:
+        """With whole numbers rounded into their training range, which a Gaussian ignores."""
+        about, made = self.preprocessing, made.clone()
+        for place, least, most in about.whole_ranges:
+            shift, scale = about.shift[place], about.scale[place]
+            raw = made[:, place].double() * scale + shift
+            made[:, place] = (raw.round().clamp(least, most) - shift) / scale
+        return made
+
     def _as_labels(self, y: Rows, rows: Tensor) -> Tensor:
         labels = torch.as_tensor(y, device=rows.device)
         if (

@@ -30,7 +30,7 @@ def rows_of(name: str, table: Table, options: Options, faults: Faults) -> Rows:
         )
     else:
         rows = array_rows(path, table, None, options, faults)
-    return replace(rows, numbers=np.arange(len(rows.x)))
+    return replace(rows, numbers=np.arange(len(rows.x)), from_file=False)
 
 
 def column_names(table: Any) -> list[str]:

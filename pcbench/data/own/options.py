@@ -93,6 +93,7 @@ class Rows:
     nominal: frozenset[str] = frozenset()  # the columns that their file declares as categories
     decimal: str = "point"
     sparse: bool = False  # whether a column that the file does not mention holds zeros
+    from_file: bool = True  # otherwise its labels are given apart, and no setting names them
 
     def only(self, rows: NDArray[np.int64 | np.bool_]) -> "Rows":
         labels = None if self.labels is None else self.labels[rows]

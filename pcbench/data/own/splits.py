@@ -122,6 +122,11 @@ def _preprocessing(train: Rows, columns: Columns, options: Options) -> Preproces
         kinds=tuple(column.kind for column in columns.values()),
         words=tuple(column.words for column in columns.values()),
         gap_marks=tuple(options.missing),
+        whole_ranges=tuple(
+            (place, float(np.nanmin(values)), float(np.nanmax(values)))
+            for place, (column, values) in enumerate(zip(columns.values(), train.x.T, strict=True))
+            if column.kind == "whole"
+        ),
     )
 
 

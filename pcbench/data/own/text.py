@@ -64,7 +64,7 @@ def category_words(train: Rows, place: int, options: Options, faults: Faults) ->
     ways = f"Set {_listing('ignore', name, options)} to leave it out"
     if len(words) <= MAX_CATEGORIES:
         ways += f", or {_listing('categorical', name, options)} if these are categories"
-    elif options.label is None:
+    elif options.label is None and train.from_file:
         ways += f", or {override('label', name)} if it holds the classes"
     faults.add(f"{where} {cause}. {ways}.", ignore=[name])
     return ()
@@ -97,7 +97,7 @@ def refuse_words(rows: Rows, place: int, options: Options, faults: Faults) -> No
     ways = f"To leave the column out, set {ignore}"
     if len(odd) + len(plain) <= MAX_CATEGORIES and name not in options.continuous:
         ways += f"; if it holds categories, {_listing('categorical', name, options)}"
-    if options.label is None and not plain:
+    if options.label is None and rows.from_file and not plain:
         ways += f"; if it holds the classes, {override('label', name)}"
     advice, remedy = _other_notation(odd[0], plain, rows.decimal)
     if remedy:
