@@ -225,6 +225,16 @@ def test_whole_numbers_are_drawn_within_their_training_range(model):
         assert stored.sample_missing(x)[0, 1] == stored.complete(x)[0, 1] == x[0, 1]
 
 
+@pytest.mark.parametrize("model", ["rat_small", "einet", "hclt"])
+def test_the_densities_of_whole_numbers_are_nearly_probabilities(model):
+    draw = np.random.default_rng(0)
+    X = pd.DataFrame({"town": draw.choice(["a", "b"], 300), "cars": draw.choice([1, 1, 1, 2], 300)})
+    settings = {"trainer.max_epochs": 6, "optimizer.lr": 0.5}
+    density = CircuitDensity(model, settings=settings).fit(X)
+    line = pd.DataFrame({"town": None, "cars": range(-5, 9)})
+    assert np.exp(density.score_samples(line)).sum() == pytest.approx(1, abs=0.09)
+
+
 @pytest.mark.parametrize("cells", [[f"w{n % 150}" for n in range(900)], ["5 kg", "7 kg"] * 450])
 def test_a_refusal_offers_no_setting_that_an_estimator_lacks(cells):
     with pytest.raises(ValueError, match=r"dataset\.ignore") as refusal:

@@ -62,7 +62,7 @@ class Made(Density):
                 shifts.copy_(start.bit_frequencies(x[y == label]).logit())
             else:
                 means, variances = start.moments(x[y == label])
-                excess = start.log_excess(variances, self.family["min_variance"])
+                excess = start.log_excess(variances, self._floor(variances))
                 shifts.copy_(torch.cat([means, excess]))
         return True
 
@@ -81,7 +81,7 @@ class Made(Density):
                 if self.binary:
                     x[:, variable] = torch.bernoulli(outputs[:, 0].sigmoid(), generator=generator)
                 else:
-                    deviation = self._variance(outputs[:, 1]).sqrt()
+                    deviation = self._variance(outputs[:, 1], variable).sqrt()
                     x[:, variable] = torch.normal(outputs[:, 0], deviation, generator=generator)
         return self._possible(x)
 
@@ -111,9 +111,12 @@ class Made(Density):
             values = values + functional.embedding(y, self.output_shifts)
         return values
 
-    def _variance(self, log_excess: Tensor) -> Tensor:
-        floor: float = self.family["min_variance"]
-        return floor + log_excess.clamp_max(MAX_LOG_VARIANCE).exp()
+    def _variance(self, log_excess: Tensor, variable: int | slice = slice(None)) -> Tensor:
+        return self._floor(log_excess)[variable] + log_excess.clamp_max(MAX_LOG_VARIANCE).exp()
+
+    def _floor(self, like: Tensor) -> Tensor:
+        """(variables,)."""
+        return like.new_tensor(self.family["min_variance"]).expand(self.variables)
 
 
 class _Masked(nn.Linear):

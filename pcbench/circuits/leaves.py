@@ -29,6 +29,7 @@ FACTOR_NUDGE = 3.5
 # 0.3 costs 20 nats on the validation split of bbc.
 ROW_SHARE = 0.05
 
+Floor = float | list[float]  # of every variable's variance, or of each one's
 Family = dict[str, Any]
 """A circuit's leaves, as plain values: a `name` in `latent.FAMILIES`, and its settings."""
 BERNOULLI: Family = {"name": "bernoulli"}
@@ -227,11 +228,17 @@ class BernoulliLeaves(Leaves):
 class GaussianLeaves(Leaves):
     """Each variance is `min_variance` plus a learned, positive excess."""
 
+    min_variance: float | Tensor
+
     def __init__(
-        self, variables: int, scopes: Sequence[Scope], units: int, min_variance: float
+        self, variables: int, scopes: Sequence[Scope], units: int, min_variance: Floor
     ) -> None:
         super().__init__(variables, scopes, units)
-        self.min_variance = min_variance
+        if isinstance(min_variance, list):
+            by_slot = torch.tensor([*min_variance, 1.0])[self.slots][:, None]
+            self.register_buffer("min_variance", by_slot, persistent=False)
+        else:
+            self.min_variance = min_variance
         self.locations = nn.Parameter(torch.randn(self.shape))
         self.log_excess = nn.Parameter(torch.zeros(self.shape))
 
@@ -272,7 +279,7 @@ class GaussianLeaves(Leaves):
         self.log_excess.copy_(torch.where(step > 0, excess.log(), self.log_excess))
 
 
-def gaussian(min_variance: float) -> Family:
+def gaussian(min_variance: Floor) -> Family:
     return {"name": "gaussian", "min_variance": min_variance}
 
 

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from pcbench.circuits.categorical import CategoricalLeaves
-from pcbench.circuits.leaves import Family, GaussianLeaves
+from pcbench.circuits.leaves import Family, Floor, GaussianLeaves
 from pcbench.circuits.region_graph import Scope
 from pcbench.circuits.start import sources
 from pcbench.models.changes import changes_of
 
 
-def mixed(levels: Sequence[int], min_variance: float) -> Family:
+def mixed(levels: Sequence[int], min_variance: Floor) -> Family:
     return {"name": "mixed", "levels": list(levels), "min_variance": min_variance}
 
 
@@ -28,7 +28,7 @@ class MixedLeaves(nn.Module):
         scopes: Sequence[Scope],
         units: int,
         levels: Sequence[int],
-        min_variance: float,
+        min_variance: Floor,
     ) -> None:
         super().__init__()
         self.levels, self.shape = tuple(levels), (len(scopes), units, max(map(len, scopes)))

@@ -91,6 +91,6 @@ def moments(x: Tensor) -> Tensor:
     return torch.stack([means, (squares + PSEUDO_ROWS) / ((~x.isnan()).sum(0) + PSEUDO_ROWS)])
 
 
-def log_excess(variances: Tensor, min_variance: float) -> Tensor:
+def log_excess(variances: Tensor, min_variance: float | Tensor) -> Tensor:
     """The parameter that gives these variances, as far as the floor allows."""
     return (variances - min_variance).clamp_min(LEAST_EXCESS * min_variance).log()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PositiveInt, SerializeAsAny
@@ -9,11 +10,14 @@ from pydantic import Field, PositiveInt, SerializeAsAny
 from pcbench.sweep.components.base import ModelSettings, Trait, check_size
 
 if TYPE_CHECKING:
-    from pcbench.circuits.leaves import Family
+    from pcbench.circuits.leaves import Family, Floor
     from pcbench.data.dataset import Dataset
     from pcbench.models.base import Model
 
 Dropout = Annotated[float, Field(ge=0, lt=1)]
+# In raw units. Below it, a Gaussian gives one whole number a density over 1, which training
+# exploits: a column of few values then decides the class.
+WHOLE_VARIANCE = 1 / (2 * math.pi)
 
 
 def encoded_levels(data: Dataset) -> list[int]:
@@ -29,8 +33,17 @@ class WithLeaves(ModelSettings):
         from pcbench.circuits.mixed import mixed
 
         if data.mixed:
-            return mixed(data.levels, self.min_variance)
-        return BERNOULLI if data.binary else gaussian(self.min_variance)
+            return mixed(data.levels, self._floor(data))
+        return BERNOULLI if data.binary else gaussian(self._floor(data))
+
+    def _floor(self, data: Dataset) -> Floor:
+        if "whole" not in data.kinds:
+            return self.min_variance
+        columns = zip(data.kinds, data.preprocessing.scale, strict=True)
+        return [
+            max(self.min_variance, (kind == "whole") * WHOLE_VARIANCE / scale**2)
+            for kind, scale in columns
+        ]
 
 
 class NetworkSettings(ModelSettings):
