@@ -28,9 +28,9 @@ from pcbench.sweep.train import lay_out, train_model
 OWN = "dataset=table dataset.path={}/mixed/"
 # With the number of random splits. Adult's is the published one.
 TABLES = {
-    "penguins": (OWN + "penguins.csv dataset.label=species", 5),
-    "vote": (OWN + "vote.arff dataset.label=Class", 5),
-    "credit-g": ("dataset=credit_g", 5),
+    "penguins": (OWN + "penguins.csv dataset.label=species", 20),
+    "vote": (OWN + "vote.arff dataset.label=Class", 20),
+    "credit-g": ("dataset=credit_g", 20),
     "mushrooms": (OWN + "mushrooms.csv.gz dataset.label=type", 2),
     "Adult": ("dataset=adult", 1),
 }
@@ -39,6 +39,9 @@ CIRCUITS = (
     "model=rat_small mode=hybrid",
     "model=rat_small mode=generative",
     "model=class_selective model/member=hclt mode=hybrid",
+    # For noisy labels, which the others overfit within an epoch.
+    "model=rat model.depth=1 model.leaves=4 model.min_variance=1 optimizer.lr=0.01 mode=hybrid "
+    "mode.label_smoothing=0.1",
 )
 MISSING = 0.3
 
