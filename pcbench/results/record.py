@@ -39,15 +39,26 @@ class Record:
         return list(map(self.provenance.get, names))
 
     def beats_majority(self) -> bool | None:
-        """Whether its accuracy is over one standard error above that of always naming the commonest
-        class, of the training rows or of the test rows. None if the record does not say."""
+        """Whether its accuracy is above that of always naming the commonest class, of the training
+        rows or of the test rows: by a standard error, unless it clearly tells the classes apart.
+        None if the record does not say."""
         if "clean/majority" not in self.metrics:
             return None
         rows = self.provenance.get("test_rows", math.inf)
         commonest = max(self.provenance.get("test_class_rows") or [0]) / rows
         majority = max(self.metrics["clean/majority"], commonest)
         error = math.sqrt(majority * (1 - majority) / rows)
-        return self.metrics["clean/accuracy"] > majority + error
+        return self.metrics["clean/accuracy"] > majority + error * (not self._beats_chance())
+
+    def _beats_chance(self) -> bool:
+        """In balanced accuracy, by two standard errors. On noisy labels, even a good classifier
+        gains little accuracy on the majority."""
+        counts = [own for own in self.provenance.get("test_class_rows", ()) if own]
+        if len(counts) < 2:
+            return False
+        chance = 1 / len(counts)
+        error = chance * math.sqrt(sum(chance * (1 - chance) / own for own in counts))
+        return self.metrics.get("clean/balanced_accuracy", 0) > chance + 2 * error
 
     def write(self, folder: Path) -> None:
         """Replace the folder's record atomically. JSON has no infinity, so that is written null."""

@@ -92,3 +92,13 @@ def test_only_scores_under_attack_count_as_robustness():
     assert all(map(of_robustness, robust))
     assert not any(map(of_robustness, ["clean/top5_accuracy", "attacked/ll", "mine/own"]))
     assert metric("clean/cll_50").label == "clean\ncll 50%"
+
+
+@pytest.mark.parametrize(
+    ("right", "beats"), [((91, 18), True), ((105, 4), False), ((70, 30), False), ((105, 6), True)]
+)
+def test_a_slight_lead_on_the_majority_counts_if_the_classes_are_told_apart(right, beats):
+    metrics = {"clean/accuracy": sum(right) / 150, "clean/majority": 0.7}
+    metrics["clean/balanced_accuracy"] = (right[0] / 105 + right[1] / 45) / 2
+    about = {"test_rows": 150, "test_class_rows": [105, 45]}
+    assert Record("ok", {}, {}, about, metrics=metrics).beats_majority() is beats
