@@ -23,6 +23,7 @@ class Estimate:
         numbers = list(map(float, values))  # NumPy is slow on the few values of a sweep's seeds
         count = len(numbers)
         mean = math.fsum(numbers) / count if count else math.nan
+        mean = numbers[0] if len(set(numbers)) == 1 else mean  # rounding would give them a spread
         squares = math.fsum((number - mean) ** 2 for number in numbers)
         return cls(mean, math.sqrt(squares / (count - 1)) if count > 1 else math.nan, count)
 

@@ -9,6 +9,7 @@ from scipy import stats
 from pcbench.evaluation.sampling import rows_to_attack
 from pcbench.report.overview import row_scores
 from pcbench.report.overview.gaps import MIN_SEEDS, gaps_to_the_best
+from pcbench.report.statistics import Estimate
 from pcbench.results.kinds import Kinds
 from tests.report.made_up import CLOSEST
 
@@ -82,3 +83,7 @@ def test_equal_modes_are_rarely_told_apart_when_each_seed_attacks_its_own_sample
         ]
         wrongly += any(gap.clear for gap in gaps_to_the_best(modes, shares=True))
     assert wrongly <= 0.05 * trials
+
+
+def test_equal_values_have_no_spread():
+    assert Estimate.of([23 / 52] * 5) == Estimate(23 / 52, 0, 5)

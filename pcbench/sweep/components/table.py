@@ -17,6 +17,9 @@ class Table(DatasetSettings, Options):
             Trait.LABELS: "Set dataset.label.",
             Trait.BINARY: "Not all of its features are 0 or 1.",
             Trait.CONTINUOUS: "dataset.binary=false would treat its bits as continuous.",
+            Trait.NUMBERS: "Check threat.fixed, or change bits and categories with attack=greedy.",
+            Trait.CHANGES: "Check threat.fixed, or name codes in dataset.categorical.",
+            Trait.DISCRETE: "Choose a model such as rat or hclt.",
             Trait.IMAGES: "Images come in an .npz file.",
         }.get(lacking, lacking.advice)
 
