@@ -13,9 +13,10 @@ from pcbench.attacks.norm_bounded import ROUNDING
 from pcbench.attacks.rules import SLACK, Rules
 from pcbench.attacks.threat import Oracle, Threat, margin
 
-STRETCHES = (0, 0.25, 0.5, 0.7, 0.85, 1, 1.05, 1.15, 1.3, 1.5, 2, 3, 5, 10)
+STRETCHES = (0, 0.25, 0.5, 0.7, 0.85, 1, 1.05, 1.15, 1.3, 1.5, 2, 3, 5, 10, 30, 100)
 ROUND_UP = (SLACK, 0.3, 0.5, 0.7, 1 - SLACK)
 COARSEST = 16  # columns that get moves of their own
+ROUNDED_DOWN = 3  # of those
 BISECTIONS, TRADES = 7, 12
 
 
@@ -46,11 +47,13 @@ class Lattice:
         return (self.x + self.shift.where(fooled[..., None], self.rules.whole(way)))[:, 0]
 
     def _along(self, way: Tensor) -> None:
-        """The way itself; and for each coarse column, the rest of it beside that column's step."""
-        own = self.steps > 0
-        count = len(ROUND_UP)
+        """The way itself; and for each coarse column, the rest of it beside that column's step,
+        rounded up. For the coarsest also rounded down, since finer columns may make up for it."""
+        own = torch.cat([self.steps, self.steps[:ROUNDED_DOWN]]) > 0
+        count, last = len(ROUND_UP), torch.arange(len(own), device=own.device) >= len(self.steps)
         ways = torch.cat([way.expand(-1, count, -1), way * ~own], 1)
-        bases = torch.cat([0 * ways[:, :count], self.rules.whole(way, 1 - SLACK) * own], 1)
+        rounded = self.rules.whole(way, torch.where(last, SLACK, 1 - SLACK)[:, None])
+        bases = torch.cat([0 * ways[:, :count], rounded * own], 1)
         up = way.new_tensor([*ROUND_UP, *[0.5] * len(own)])[:, None]
         low, high = torch.zeros_like(ways[..., :1]), torch.full_like(ways[..., :1], torch.inf)
         for stretch in STRETCHES:

@@ -208,6 +208,7 @@ def test_on_whole_numbers_the_attacks_find_what_enumeration_finds(mode, norm):
     )
     assert (samples["distance"] >= least - 1e-3).all()
     assert (samples["distance"] <= 1.02 * least).mean() >= 0.9
+    assert (samples["distance"] <= 1.5 * least).all()
     success = attacked(model, data, f"attack=pgd norm={norm} eps=0.8").samples["success"]
     assert (success == (least <= 0.8)).mean() >= 0.95
 
