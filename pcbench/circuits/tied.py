@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pcbench.circuits import start
 from pcbench.circuits.layer import Terms
-from pcbench.circuits.leaves import LOGIT_LIMIT, BernoulliLeaves, GaussianLeaves, Starts
+from pcbench.circuits.leaves import LOGIT_LIMIT, BernoulliLeaves, Floor, GaussianLeaves, Starts
 from pcbench.circuits.mixed import MixedLeaves
 from pcbench.circuits.region_graph import Scope
 
@@ -23,7 +23,7 @@ class TiedGaussianLeaves(GaussianLeaves):
     """One region, whose units share each variable's variance."""
 
     def __init__(
-        self, variables: int, scopes: Sequence[Scope], units: int, min_variance: float
+        self, variables: int, scopes: Sequence[Scope], units: int, min_variance: Floor
     ) -> None:
         super().__init__(variables, scopes, units, min_variance)
         self.log_excess = nn.Parameter(torch.zeros(1, 1, self.shape[2]))

@@ -87,7 +87,7 @@ def test_a_float32_model_is_bounded_in_float64_and_left_alone(family):
     ("model", "x", "h", "message"),
     [
         (Mlp(2, 2, 1, 2), [[0, 1]], 1, "needs a circuit"),
-        (random_rat(0, 2, gaussian=True), [[0, 1]], 1, "binary variables"),
+        (random_rat(0, 2, gaussian=True), [[0, 1]], 1, "how far they may move"),
         (random_rat(0, 2), [[0, 1]], -1, "at least 0"),
         (random_cnet(0, 2), [[0, torch.nan]], 1, "complete rows"),
     ],

@@ -123,7 +123,7 @@ def _cautions(
         f"The 95% intervals cover {len(standings[0].cells)} seeds and the sample of "
         f"{first.provenance['test_rows']:,} test rows, and hold for all pairs of modes at once."
     )
-    if first.kinds.attack.minimises:
+    if not contest.budgeted:
         yield "In the tables below, this attack's accuracy is that without any budget."
     if not standings[1].behind.clear:
         yield "A tie does not show that modes are equal: more seeds or rows may part them."

@@ -81,8 +81,8 @@ class ClassifierAttack(DeclaredAttack):
     def alone(self, search: Search, batch_size: int, masks: bool = False) -> dict[str, Attack]:
         from pcbench.attacks.norm_bounded import Attack
 
-        kind, eps = self.attack_kind, getattr(self, "eps", None)
-        blind = kind.gradients is False
+        kind = self.attack_kind
+        eps, blind = None if kind.minimises else getattr(self, "eps", None), kind.gradients is False
         return {self.name: Attack(search, batch_size, kind.minimises, blind, eps, masks)}
 
 
