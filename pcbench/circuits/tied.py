@@ -40,9 +40,14 @@ class TiedGaussianLeaves(GaussianLeaves):
         return super().variances().expand(self.shape)
 
     def linear_form(self) -> tuple[Tensor, Tensor]:
-        """Slopes and offsets (units, variables), without the terms that all units share."""
-        slopes = self.locations[0] / super().variances()[0]
-        return slopes, -0.5 * self.locations[0] * slopes
+        """Slopes and offsets (units, variables), without the terms that all units share.
+
+        The variances get no gradient. Training on a proof would inflate them until every unit
+        counts for every row, which classifies and proves far worse.
+        """
+        locations = self.locations.squeeze(0)
+        slopes = locations * (1 / super().variances()[0].detach())
+        return slopes, -0.5 * locations * slopes
 
     def forward(self, x: Tensor, may_miss_values: bool) -> Tensor:
         slopes, offsets = (own[0] for own in self.terms())
@@ -85,8 +90,9 @@ class LimitedLeaves(BernoulliLeaves):
         return self.log_limit.exp().clamp_max(LOGIT_LIMIT)
 
     def linear_form(self) -> tuple[Tensor, Tensor]:
-        slopes, offsets = self.terms()
-        return slopes[0], offsets[0]
+        """As for Gaussians; here the limit gets no gradient."""
+        slopes = self.limit().detach() * self.logits.squeeze(0).tanh()
+        return slopes, slopes.neg().sigmoid_().log()
 
     def _start(self, starts: Starts, nudged: bool) -> None:
         own, of_rows = starts.marginals(start.bit_frequencies)

@@ -52,8 +52,9 @@ class Ball:
         radius, h = (torch.zeros_like(self.radius) + own for own in (radius, h))
         reach, step = radius[:, None] * self.rules.unit, self.rules.step.to(self.x)
         low, high = self.low.maximum(-reach), self.high.minimum(reach)
-        low = torch.where(step > 0, (low / step - SLACK).ceil() * step, low)
-        high = torch.where(step > 0, (high / step + SLACK).floor() * step, high)
+        if step.any():
+            low = torch.where(step > 0, (low / step - SLACK).ceil() * step, low)
+            high = torch.where(step > 0, (high / step + SLACK).floor() * step, high)
         spare = (self.forced.sum(1) < h)[:, None] | self.forced[:, self.rules.changes.variable]
         return replace(self, low=low, high=high, allowed=self.allowed & spare, radius=radius, h=h)
 

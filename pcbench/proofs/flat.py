@@ -40,6 +40,15 @@ class _Space(NamedTuple):
     high: Tensor
 
 
+class _Leads(NamedTuple):
+    floor: Tensor  # (n,): the true class's tangent, at the row
+    values: Tensor  # (n, units): the rival's units, at the row
+    quick: Tensor  # like those: a bound on what each gains
+    listed: Tensor  # (n, m): the units that end highest by that
+    gains: Tensor  # (n, m): what those can gain
+    shifts: Tensor  # (n, m, variables): and where
+
+
 class _Classes:
     """Multiplies each row by a matrix of its own class."""
 
@@ -73,17 +82,23 @@ class Flat(Relaxation):
         return Guess(ball.no_move(), torch.zeros_like(ball.h), torch.zeros_like(ball.h))
 
     def bound(self, ball: Ball, y: Tensor, rivals: Tensor, guess: Guess) -> Bound:
-        floor, values, listed, exact, shifts = self._leads(ball, y, rivals, guess, PROVING_UNITS)
-        values = values.scatter(1, listed, exact.minimum(values.gather(1, listed)))
-        flows = exact.softmax(1)[:, None]
+        floor, values, quick, listed, gains, shifts = self._leads(
+            ball, y, rivals, guess, PROVING_UNITS
+        )
+        values = values + quick.scatter(1, listed, gains.minimum(quick.gather(1, listed)))
+        flows = values.gather(1, listed).softmax(1)[:, None]
         mean, square = (flows @ shifts)[:, 0], (flows @ shifts**2)[:, 0]
         parts = [0 * mean, 0 * mean, square] if self.leaves.binary else [mean, square]
         return Bound(log_sum_exp(values, 1) - floor, torch.cat(parts, 1))
 
     def trainable(self, ball: Ball, y: Tensor, rivals: Tensor, guess: Guess) -> Tensor:
-        """Without the rival's other units, and with the gradient of the flows."""
-        floor, _, _, exact, _ = self._leads(ball, y, rivals, guess, TRAINING_UNITS)
-        return log_sum_exp(exact, 1) - floor
+        """An estimate, in which the rival's other units gain what the listed ones do on average.
+        It has the gradient of the flows."""
+        leads = self._leads(ball, y, rivals, guess, TRAINING_UNITS)
+        gains = leads.gains.mean(1, keepdim=True).expand_as(leads.values)
+        return (
+            log_sum_exp(leads.values + gains.scatter(1, leads.listed, leads.gains), 1) - leads.floor
+        )
 
     def logits(self, x: Tensor) -> Tensor:
         """The model's, less a term that all classes share."""
@@ -95,11 +110,7 @@ class Flat(Relaxation):
         )
         return log_sum_exp(values.unflatten(1, (-1, self.units)), 2)
 
-    def _leads(
-        self, ball: Ball, y: Tensor, rivals: Tensor, guess: Guess, count: int
-    ) -> tuple[Tensor, ...]:
-        """The true class's tangent at the row; a quick bound on each of the rival's units; the
-        `count` highest of those; their exact bounds; and their maximisers (n, count, variables)."""
+    def _leads(self, ball: Ball, y: Tensor, rivals: Tensor, guess: Guess, count: int) -> _Leads:
         own, rival = (_Classes(c, len(self.by_class)) for c in (y, rivals.int().argmax(1)))
         space, (shift, _, flips) = self._space(ball), ball.split(guess.anchor)
         anchor = flips * (space.low + space.high) if self.leaves.binary else shift
@@ -108,17 +119,13 @@ class Flat(Relaxation):
         floor = log_sum_exp(values, 1) - (tangent * anchor).sum(1)
         values = self._values(rival, space.x, ball)
         with torch.no_grad():
-            quick = values + self._quick_gains(rival, tangent, space, ball)
-        listed = quick.topk(min(count, self.units), sorted=False).indices
+            quick = self._quick_gains(rival, tangent, space, ball).expand_as(values)
+        listed = (values + quick).topk(min(count, self.units), sorted=False).indices
         slopes = functional.embedding(rival.labels[:, None] * self.units + listed, self.slopes)
         slopes = slopes - tangent[:, None]
         shifts, spare = self._maximisers(slopes, space, ball)
-        return (
-            floor,
-            quick,
-            listed,
-            values.gather(1, listed) + (slopes * shifts).sum(2) + spare,
-            shifts,
+        return _Leads(
+            floor, values, quick, listed, torch.linalg.vecdot(slopes, shifts) + spare, shifts
         )
 
     def _space(self, ball: Ball) -> _Space:
@@ -147,9 +154,8 @@ class Flat(Relaxation):
             return (2 * self.leaves.limit() * (ball.h - ball.forced.sum(1)))[:, None]
         if self.smooth and ball.euclidean:
             centre = None
-            axes = (ball.radius[:, None] * ball.rules.unit) ** 2 * (
-                space.low.ne(0) | space.high.ne(0)
-            )
+            axes = (ball.radius[:, None] * ball.rules.unit) ** 2
+            axes = axes * (space.low.abs() + space.high.abs()).sign_()
         else:
             centre, half = (space.low + space.high) / 2, (space.high - space.low).clamp_min(0) / 2
             axes = half * half.sum(1, keepdim=True)

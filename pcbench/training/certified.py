@@ -17,7 +17,7 @@ from pcbench.proofs.mirror import fractional_flips
 from pcbench.proofs.relaxation import Moved, improved
 from pcbench.training.modes import Mode, Schedule
 
-RIVALS = 3  # where each needs a bound of its own: the closest, at the row itself
+RIVALS = 2  # where each needs a bound of its own: the closest, at the row itself
 
 
 @dataclass(frozen=True)
