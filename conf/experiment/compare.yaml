@@ -15,9 +15,10 @@ mode:
 optimizer:
   batch_size: null
 
-# A large table is judged on its validation rows several times a pass, and so stops sooner.
+# A large table is judged on a sample of its validation rows several times a pass, and so stops sooner.
 trainer:
-  limit_train_batches: 40
+  limit_train_batches: 30
+  limit_val_batches: 2
 
 hydra:
   mode: MULTIRUN

@@ -11,7 +11,7 @@ from pcbench.circuits.circuit import Circuit
 from pcbench.models.base import frozen
 
 RATE = 1.5  # of the first step, in log-odds of a flip for each nat
-LEVELLINGS = 6
+LEVELLINGS, LONGEST = 3, 2  # Newton's steps on the level
 
 
 @torch.no_grad()
@@ -33,7 +33,9 @@ def _shares(scores: Tensor, h: int) -> Tensor:
     """sigmoid(scores − level), with the least level ≥ 0 at which they add up to at most h."""
     level = scores.topk(min(h + 1, scores.shape[1])).values[:, -1:].clamp_min(0)
     for _ in range(LEVELLINGS):
-        total = (scores - level).sigmoid_().sum(1, keepdim=True)
-        level = (level + (total / h).log()).clamp_min(0)
+        shares = (scores - level).sigmoid_()
+        total, spread = (own.sum(1, keepdim=True) for own in (shares, shares * (1 - shares)))
+        newton = (total / h).log() * total / spread
+        level = (level + newton.nan_to_num(0).clamp(-LONGEST, LONGEST)).clamp_min(0)
     shares = (scores - level).sigmoid_()
     return shares * (h / shares.sum(1, keepdim=True)).clamp_max(1)

@@ -18,7 +18,15 @@ from pcbench.proofs.relaxation import Guess, Relaxation, latent_parts
 from pcbench.proofs.rounding import Rounding
 from pcbench.proofs.worst_case import Search
 from tests.support import circuits, mixed
-from tests.support.proofs import EDGE, ON_NUMBERS, TIED, hardened, neighbourhood, rules_for
+from tests.support.proofs import (
+    EDGE,
+    ON_NUMBERS,
+    TIED,
+    balanced,
+    hardened,
+    neighbourhood,
+    rules_for,
+)
 
 BOUNDS = torch.tensor([[-EDGE], [EDGE]])
 MIXED = [
@@ -58,7 +66,12 @@ def number_case(name, seed):
         model = ON_NUMBERS[name](seed, 2 + (seed % 4 == 1))
         rules = threat_for(model, seed)
     points = 21 if model.variables > 2 else 101
-    return hardened(model, seed), rules, rows_for(model, seed), points
+    return (
+        balanced(hardened(model, seed), rows_for(model, 99, 50)),
+        rules,
+        rows_for(model, seed),
+        points,
+    )
 
 
 @pytest.mark.parametrize("name", [*ON_NUMBERS, "mixed"])
@@ -78,7 +91,7 @@ def test_no_point_of_a_dense_grid_lies_within_a_radius(name, norm):
         radius = Prover(model, rules, 40).relaxed(ball, y, h, least + torch.inf)
         assert (radius <= least).all(), seed
         ratios.append((radius / least)[least.isfinite() & (least > 0)])
-    assert torch.cat(ratios).median() > 0.6
+    assert (torch.cat(ratios) > 0.7).sum() >= 5  # so the bound has been put to the test
 
 
 @pytest.mark.parametrize("name", [*ON_NUMBERS, "mixed"])

@@ -27,10 +27,11 @@ VARIABLES = 8
 BUDGETS = [0, 1, 2, 3, 5, VARIABLES, 99]
 
 
-def true_minimum(model, x, h):
+def true_minimum(model, x, h, y=None):
     masks = all_states(model.variables)
     ball = (x[:, None] - masks[masks.sum(1) <= h]).abs()
-    return model.log_prob(ball.flatten(0, 1)).view(ball.shape[:2]).amin(1)
+    labels = None if y is None else y.repeat_interleave(ball.shape[1])
+    return model.log_prob(ball.flatten(0, 1), labels).view(ball.shape[:2]).amin(1)
 
 
 def some_rows(n=24):
@@ -54,12 +55,13 @@ def test_the_exact_search_equals_brute_force(seed, h, monkeypatch):
 def test_the_bound_and_the_point_enclose_the_true_minimum(family, seed, h):
     model = family(seed, VARIABLES, spread=[1, 3, 20][seed % 3]).double()
     x = with_missing(some_rows(), 0.2 * (seed % 4 == 3))
-    worst = pcbench.worst_case(model, x, h, steps=1 + seed % 4, branchings=seed % 5)
-    truth = true_minimum(model, x, h)
+    y = torch.randint(model.classes, (len(x),)) if (seed + h) % 2 else None
+    worst = pcbench.worst_case(model, x, h, steps=1 + seed % 4, branchings=seed % 5, y=y)
+    truth = true_minimum(model, x, h, y)
     assert (worst.bound <= truth + 1e-9).all()
     assert (truth <= worst.found + 1e-9).all()
-    assert (worst.found <= model.log_prob(greedy(model, x, h)) + 1e-9).all()
-    assert_close(worst.found, model.log_prob(worst.x))
+    assert (worst.found <= model.log_prob(greedy(model, x, h, y), y) + 1e-9).all()
+    assert_close(worst.found, model.log_prob(worst.x, y))
     assert (worst.x - x).abs().nansum(1).max() <= h
     assert torch.equal(worst.x.isnan(), x.isnan())
     if h <= 1:

@@ -44,6 +44,12 @@ def hardened(model, seed):
     return model
 
 
+def balanced(model, x):
+    """Move the class prior, as far as it goes, so that boundaries pass among the rows."""
+    model.prior.logits.copy_(model.prior().log() - model(x).log_softmax(1).median(0).values)
+    return model
+
+
 def rules_for(model, fixed=(), units=(), whole=()):
     """The `whole` columns move in steps of 0.5."""
     levels = model.column_levels or (BIT if model.binary else 0,) * model.variables
