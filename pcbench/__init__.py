@@ -124,8 +124,8 @@ def certify(
     "l2" and "linf" measure how far the numbers move while up to h bits or categories change; "l0"
     counts those changes alone. `fixed` and `units` are those of the command line's `threat`.
     `bounds` are two numbers or rows that no point lies beyond; without them, the proof holds for
-    all numbers. The search starts from rows of `reference`, or else from samples of the model.
-    `passes` and `limit` cap the work on a row.
+    all numbers, though whole ones stay whole. The search starts from rows of `reference`, or else
+    from samples of the model. `passes` and `limit` cap the work on a row.
     """
     from pcbench.proofs import calls
 

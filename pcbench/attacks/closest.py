@@ -50,8 +50,8 @@ def closest_points(
 
 def rules_of(model: Model, fixed: Sequence[str], units: Units, ends: Tensor | None) -> Rules:
     """`ends` (2, variables) is the range that units="range" means."""
-    if units == "range" and ends is None:
-        raise ValueError("units='range' needs bounds.")
+    if units == "range" and (ends is None or ends.diff(dim=0).isposinf().any()):
+        raise ValueError("units='range' needs bounds, and they must be finite.")
     columns, binary = model.preprocessing, getattr(model, "binary", False)
     ends = torch.zeros(2, model.variables) if ends is None else ends
     try:

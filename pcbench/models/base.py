@@ -75,6 +75,10 @@ class Model(nn.Module, ABC):
 
     def as_rows(self, x: Rows) -> Tensor:
         """Convert x to an (n, variables) tensor of this model's dtype, on its device."""
+        if hasattr(x, "iloc"):
+            raise ValueError(
+                "model.preprocessing.transform turns a DataFrame into the model's input."
+            )
         rows = torch.as_tensor(x, dtype=next(self.parameters()).dtype, device=self.device)
         if rows.ndim != 2 or rows.shape[1] != self.variables:
             raise ValueError(

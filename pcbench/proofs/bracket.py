@@ -19,7 +19,10 @@ from pcbench.proofs.radius import proven_radius
 from pcbench.proofs.relaxation import latent_parts
 from pcbench.proofs.rounding import Rounding
 
-NO_PROOF = "Only a circuit has a proof. For a network, pcbench.closest_adversarial finds points."
+NO_PROOF = (
+    "Only a circuit has a proof. Of an estimator, pass its model_. For a network, "
+    "pcbench.closest_adversarial finds points."
+)
 ELEMENTS = 2**20  # factors in one pass
 MOST_ROWS = 256
 
@@ -88,7 +91,8 @@ class Prover:
         self, proof: Proof, row: int, x: Tensor, y: Tensor, allowed: Tensor, limit: int
     ) -> None:
         """Close one row's bracket in place, a number of changes at a time."""
-        changes, spare = self.rules.changes, self.rounding.of_a_lead(x.abs())
+        changes = self.rules.changes
+        spare = self.rounding.of_a_lead(Ball.around(x, self.rules, None, 0).within(0, 0))
         while proof.radius[row] < proof.distance[row]:
             k = int(proof.radius[row])
             if not enumeration.count_points(allowed, changes, k):

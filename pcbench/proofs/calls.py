@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -35,7 +36,7 @@ def certify(
         raise ValueError("certify needs a classifier. For a density, use pcbench.worst_case.")
     if norm not in ("l2", "linf", "l0") or passes < 1 or limit < 1:
         raise ValueError("norm must be 'l2', 'linf' or 'l0', and passes and limit at least 1.")
-    rows, levels = model.as_rows(x).detach().clone(), levels_of(model)
+    rows, levels = _rows(model, x), levels_of(model)
     if not len(rows):
         raise ValueError("x needs at least one row.")
     if not any(bool(own) == (norm == "l0") for own in levels):
@@ -55,6 +56,7 @@ def certify(
         return prover.numbers(rows, y, found, ends, norm_of(norm), h)
 
 
+@torch.inference_mode(False)
 def worst_case(
     model: Model,
     x: Rows,
@@ -71,23 +73,43 @@ def worst_case(
     if not has_worst_case(model):
         raise ValueError(
             "worst_case needs a circuit over binary variables, or one with latent variables whose "
-            "leaves are not binned."
+            "leaves are not binned. Of an estimator, pass its model_."
         )
     if steps < 1 or branchings < 0:
         raise ValueError("branchings must be at least 0, and steps at least 1.")
     if not all(levels_of(model)) and (eps is None or not 0 <= eps < torch.inf):
         raise ValueError("This model has continuous variables. Say how far they may move: eps=0.3.")
-    ends = _bounds(model, model.as_rows(x), bounds)
+    x, y = (
+        _rows(model, x),
+        y if y is None else torch.tensor(np.asarray(y.cpu() if isinstance(y, Tensor) else y)),
+    )
+    ends = _bounds(model, x, bounds)
     rules = rules_of(model, fixed, units, ends)
     return Search(rules, count_of(h), steps, branchings, eps or 0.0, norm_of(norm), ends)(
         model, x, y
     )
 
 
+def _rows(model: Model, x: Rows) -> Tensor:
+    """A proof moves a whole number by whole steps, so it must be one to begin with."""
+    rows, columns = model.as_rows(x).detach().clone(), model.preprocessing
+    raw, scale = columns.unscaled(rows.cpu()), np.array(columns.scale)
+    rounded = np.abs(raw - raw.round()) > 1e-3 + 1e-6 * np.abs(rows.cpu().numpy()) * scale
+    for name, kind, wrong in zip(
+        columns.column_names(), columns.kinds, rounded.any(0), strict=False
+    ):
+        if kind == "whole" and wrong:
+            raise ValueError(
+                f"Column {name!r} had only whole numbers in training, and x has a fraction there. "
+                "To treat it as real, train with that name in dataset.continuous."
+            )
+    return rows
+
+
 def _bounds(model: Model, rows: Tensor, bounds: Rows | None) -> Tensor | None:
     if bounds is None:
         return None
-    ends = torch.as_tensor(bounds).to(rows)
+    ends = (bounds if isinstance(bounds, Tensor) else torch.tensor(np.asarray(bounds))).to(rows)
     if ends.shape not in ((2,), (2, model.variables)):
         raise ValueError(f"bounds must be two numbers, or two rows of {model.variables}.")
     ends, numbers = (

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pcbench.attacks.rules import SLACK
 from pcbench.circuits.prototypes import Prototypes
 from pcbench.circuits.tied import BinnedLeaves, LimitedLeaves, TiedGaussianLeaves
 from pcbench.models.base import Model
@@ -133,9 +134,9 @@ class Flat(Relaxation):
         if self.smooth:
             return _Space(x.nan_to_num(), ball.low, ball.high)
         if isinstance(self.leaves, BinnedLeaves):
-            x, low, high = (
-                self.leaves.bits(x + own).nan_to_num() for own in (0, ball.low, ball.high)
-            )
+            slack = SLACK * ball.rules.step  # a whole number may be the middle, up to rounding
+            ends = ball.low - slack * ball.low.ne(0), ball.high + slack * ball.high.ne(0)
+            x, low, high = (self.leaves.bits(x + own).nan_to_num() for own in (0, *ends))
             return _Space(x, low - x, high - x)
         x = torch.where(ball.forced, 1 - x, x.nan_to_num())
         free = ball.allowed & ~ball.forced

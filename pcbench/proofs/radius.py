@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pcbench.attacks.rules import SLACK
 from pcbench.proofs.ball import Ball
 from pcbench.proofs.relaxation import Bound, Guess, Relaxation, improved
 from pcbench.proofs.rounding import Rounding
@@ -18,12 +19,12 @@ from pcbench.proofs.rounding import Rounding
 CLOSE_ENOUGH = 0.99  # of the distance found
 HEADWAY = 1.01
 PATIENCE = 3  # passes without headway before a part is cut
-LAST_PATIENCE = 12  # before a row is given up, where nothing is cut
+LAST_PATIENCE = 30  # before a row is given up, where nothing is cut
 PASSES_A_RIVAL = 2  # beside those that the caller grants
 PASSES_A_CUT = 4
 MOST_CUT_VARIABLES = 100  # among more, one cut changes next to nothing
 FARTHEST = 1e4
-LEAST_RATE = 0.1
+LEAST_RATE = 0.04
 NEARLY = 1 - 1e-4  # attacks measure distances in float32
 
 
@@ -86,8 +87,9 @@ class _Parts:
             )
             self.whole, self.goal, beyond = (changeable > 0).sum(1).to(found), found, found
         else:
-            reach = ball.high.maximum(-ball.low) / ball.rules.unit
-            self.whole = reach.norm(2 if ball.euclidean else torch.inf, 1)
+            reach = ball.high.maximum(-ball.low)  # a whole step may be rounded to just beyond it
+            reach = (reach + 2 * SLACK * ball.rules.step * (reach > 0)) / ball.rules.unit
+            self.whole = reach.norm(2 if ball.euclidean else torch.inf, 1) / NEARLY
             self.goal, beyond = (CLOSE_ENOUGH * found).clamp_max(FARTHEST), found * HEADWAY
         # The first trial holds the point found, so a bound that is wrong there shows itself.
         self.limit = beyond.minimum(self.whole).clamp(1e-9, FARTHEST)
@@ -105,10 +107,8 @@ class _Parts:
             first = self.relaxation.first_guess(ball[new], y[new], rivals[new])
             for own, values in zip(guess, first, strict=True):
                 own[new] = values
-        # Only a bound that is a number proves anything.
         empty, found = ball.is_empty(), self.relaxation.bound(ball, y, rivals, guess)
-        largest = ball.x.abs() + ball.high.maximum(-ball.low)
-        lead = (found.lead + self.rounding.of_a_lead(largest)).nan_to_num(torch.inf)
+        lead = (found.lead + self.rounding.of_a_lead(ball)).nan_to_num(torch.inf)
         lead = lead.masked_fill(empty, -torch.inf)
         rate = (1 / (age + 2)).clamp_min(LEAST_RATE).to(lead) * ~empty
         found = Bound(lead, found.statistics.nan_to_num(0, 0, 0))

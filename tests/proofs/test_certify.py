@@ -11,7 +11,7 @@ from pcbench.circuits.prototypes import Prototypes
 from pcbench.errors import PcbenchError
 from tests.support.circuits import random_hclt, random_prototypes, random_rat
 from tests.support.commands import TINY, run_cell
-from tests.support.mixed import write_mixed_table
+from tests.support.mixed import mixed_table, write_mixed_table
 from tests.support.proofs import TIED
 
 
@@ -58,7 +58,10 @@ def test_the_worst_case_of_one_gaussian_has_a_closed_form():
     x, mean = torch.randn(5, 3), model.leaves.locations[0]
     away = (x - mean) / (x - mean).norm(dim=1, keepdim=True)
     for norm, way in (("l2", away), ("linf", away.sign())):
-        worst = pcbench.worst_case(model, x, eps=0.7, norm=norm)
+        with torch.inference_mode():
+            worst = pcbench.worst_case(
+                model, x.clone(), eps=0.7, norm=norm, y=torch.zeros(5).long()
+            )
         exact = model.log_prob(x + 0.7 * way).double()
         assert_close((worst.bound, worst.found), (exact, exact), rtol=0, atol=0.01)
 
@@ -98,6 +101,15 @@ def test_a_cell_scores_its_brackets_at_the_budget(tmp_path, cell, budget):
     assert metrics["certified/accuracy"] == pytest.approx(clean * (radius > budget).mean())
     assert metrics["attacked/accuracy"] == pytest.approx(clean * (distance > budget).mean())
     assert 0 < metrics["certified/accuracy"] <= metrics["attacked/accuracy"]
+
+
+def test_rows_must_be_the_models_own():
+    data, model = mixed_table(0, ("real", "whole")), Prototypes(2, 1, 2, TIED)
+    model.preprocessing = data.preprocessing
+    with pytest.raises(ValueError, match="'c1' had only whole numbers"):
+        pcbench.certify(model, data.preprocessing.transform([[100, 2.7]]))
+    with pytest.raises(ValueError, match="turns a DataFrame"):
+        pcbench.certify(model, data.preprocessing.inverse_transform(data.test.x))
 
 
 def test_a_network_says_that_it_has_no_proof(tmp_path):

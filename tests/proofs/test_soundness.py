@@ -7,9 +7,10 @@ import pytest
 import torch
 
 import pcbench
+from pcbench.attacks.rules import Rules
 from pcbench.attacks.threat import margin
 from pcbench.circuits.prototypes import Prototypes
-from pcbench.data.preprocessing import BIT, NUMBER
+from pcbench.data.preprocessing import BIT, NUMBER, Preprocessing
 from pcbench.errors import NumericalError
 from pcbench.proofs.ball import Ball
 from pcbench.proofs.bracket import Prover
@@ -44,6 +45,11 @@ def rows_for(model, seed, n=6):
     words = (torch.rand(n, len(levels)) * (levels.abs() + 1)).floor()
     x = words.where(levels != 0, 1.2 * torch.randn(n, len(levels)).clamp(-2.4, 2.4))
     return circuits.with_missing(x, 0.12)
+
+
+def allowance(model, x):
+    ball = Ball.around(x.double(), rules_for(model), None, 2).within(0, 0)
+    return Rounding(model).of_a_lead(ball)
 
 
 def threat_for(model, seed):
@@ -176,7 +182,36 @@ def test_float32_stays_well_within_the_allowance(name):
         x = x.where(rules_for(model).discrete, x * 10.0 ** torch.randint(-1, 3, (100, 1)))
         rounded, model = model(x), model.double()
         error = (rounded - model(x)).abs().amax(1)
-        assert (2 * error < Rounding(model).of_a_lead(x.double().abs()) / 2).all(), seed
+        assert (2 * error < allowance(model, x) / 2).all(), seed
+
+
+@pytest.mark.parametrize("variables", [784, 3000])
+def test_the_allowance_covers_errors_that_agree(variables):
+    model = Prototypes(variables, 2, 2, TIED | {"min_variance": 1e-3}).eval().requires_grad_(False)
+    model.leaves.log_excess.fill_(-12)
+    model.leaves.locations.copy_(torch.linspace(-0.45, -0.4, 4)[:, None])
+    x = torch.linspace(-0.5, -0.35, 40)[:, None].expand(-1, variables)
+    rounded = torch.cat([model(row[None]) for row in x])
+    assert (2 * (rounded - model.double()(x)).abs().amax(1) < allowance(model, x) / 2).all()
+
+
+@pytest.mark.parametrize(("name", "norm"), [("binned", torch.inf), ("rat", 2), ("prototypes", 2)])
+def test_whole_numbers_on_a_bound_or_on_the_middle_are_covered(name, norm):
+    raw = torch.cartesian_prod(*[torch.arange(5.0)] * 2)
+    for seed in range(6):
+        kinds, scale = ("whole",) * 2, (1.1 + 0.13 * seed,) * 2
+        columns = Preprocessing(2, (0, 1), (1.7, 2.2), scale, ("a", "b"), kinds, ((), ()))
+        x = torch.from_numpy(columns.transform(raw))
+        ends = torch.stack([x[0], x[-1]])
+        model = ON_NUMBERS[name](seed, 2)
+        if name == "binned":
+            model.leaves.middle.copy_(ends.sum(0) / 2)
+        y = balanced(model, x)(x).argmax(1)
+        same = (raw[:, None, 1] == raw[:, 1]) & (y[:, None] != y)
+        least = torch.cdist(x, x).masked_fill(~same, torch.inf).amin(1).double()
+        rules = Rules(columns, False, [1], (), x.device)
+        ball = Ball.around(x.double(), rules, ends, norm)
+        assert (Prover(model, rules, 20).relaxed(ball, y, 0, least + torch.inf) <= least).all()
 
 
 @pytest.mark.parametrize("name", ["rat", "pd", "selective", "prototypes", "mixed"])
@@ -213,4 +248,4 @@ def test_a_proof_that_contradicts_a_point_is_an_error(monkeypatch):
         ),
     )
     with pytest.raises(NumericalError, match="contradicts a point"):
-        pcbench.certify(model, x, "linf")
+        pcbench.certify(model, x, "linf", passes=10)
