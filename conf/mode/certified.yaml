@@ -3,6 +3,5 @@ _target_: pcbench.sweep.components.proofs.Certified
 name: certified
 bound: null # margin or likelihood; null: margin where there are classes
 # For the margin alone:
-clean: 0.1 # the weight of the clean cross-entropy
-stretch: 1.0 # train at this multiple of mode.eps
-refinements: 0 # passes that tighten the bound before each step
+clean: 0.3 # the weight of the clean cross-entropy
+stretch: 1.1 # train at this multiple of mode.eps

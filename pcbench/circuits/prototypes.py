@@ -64,8 +64,8 @@ class Prototypes(LatentCircuit):
             return super().flipped_logits(x)
         with full_precision(x.device):
             weighted = self._weighted(self._leaf_log_values(x))
-            odds = self.leaves.flip_odds()[0].unflatten(0, weighted.shape[:2])
-            on, off = (odds.mT @ weighted.softmax(1)).unflatten(1, (-1, 2)).unbind(2)
+            odds = torch.unflatten(self.leaves.flip_odds()[0], 0, weighted.shape[:2])
+            on, off = torch.unflatten(odds.mT @ weighted.softmax(1), 1, (-1, 2)).unbind(2)
         ratios = on.lerp(off, x.T).log_().masked_fill_(x.T.isnan(), 0)
         return (ratios + log_sum_exp(weighted, 1)[:, None]).permute(2, 1, 0)
 

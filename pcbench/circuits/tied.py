@@ -16,6 +16,7 @@ from pcbench.circuits.mixed import MixedLeaves
 from pcbench.circuits.region_graph import Scope
 
 TOWARDS_ROW = 0.8  # of the way from its class's mean, where a unit starts
+PACE = 3  # of a limited logit, so that one learning rate suits bits and numbers
 SATURATION = 0.999  # of tanh; beyond it a gradient could not bring a logit back
 
 
@@ -33,7 +34,7 @@ class TiedGaussianLeaves(GaussianLeaves):
         self.locations.copy_(means + TOWARDS_ROW * nudged * starts.deviations(row_means))
         variances = variances.mean(1, keepdim=True)
         if nudged:  # or the nearest unit of a wide table would get all of a row's flow
-            variances = variances.mean().expand_as(variances) * max(1, math.sqrt(self.shape[2]) / 4)
+            variances = variances.mean().expand_as(variances) * max(1, math.sqrt(self.shape[2]) / 6)
         self.log_excess.copy_(start.log_excess(variances, self.min_variance))
 
     def variances(self) -> Tensor:
@@ -91,14 +92,14 @@ class LimitedLeaves(BernoulliLeaves):
 
     def linear_form(self) -> tuple[Tensor, Tensor]:
         """As for Gaussians; here the limit gets no gradient."""
-        slopes = self.limit().detach() * self.logits.squeeze(0).tanh()
+        slopes = self.limit().detach() * (PACE * self.logits.squeeze(0)).tanh()
         return slopes, slopes.neg().sigmoid_().log()
 
     def _start(self, starts: Starts, nudged: bool) -> None:
         own, of_rows = starts.marginals(start.bit_frequencies)
         if nudged and starts.y is not None:
-            self.log_limit.fill_(math.log(min(3, 8 / math.sqrt(self.shape[2]))))
-            self.logits.copy_(2 * (own + TOWARDS_ROW * starts.deviations(of_rows)) - 1)
+            self.log_limit.fill_(math.log(min(4, 28 / math.sqrt(self.shape[2]))))
+            self.logits.copy_((2 * (own + TOWARDS_ROW * starts.deviations(of_rows)) - 1) / PACE)
             return
         super()._start(starts, nudged)
         self.log_limit.copy_(self.logits.abs().max().log1p())
@@ -111,10 +112,10 @@ class LimitedLeaves(BernoulliLeaves):
         self.logits.copy_(self.logits.where(step > 0, before))
 
     def _set(self, logits: Tensor) -> None:
-        self.logits.copy_((logits / self.limit()).clamp(-SATURATION, SATURATION).atanh())
+        self.logits.copy_((logits / self.limit()).clamp(-SATURATION, SATURATION).atanh() / PACE)
 
     def _limited_logits(self) -> Tensor:
-        return self.limit() * self.logits.tanh()
+        return self.limit() * (PACE * self.logits).tanh()
 
 
 class BinnedLeaves(LimitedLeaves):

@@ -69,4 +69,5 @@ def _later(chosen: Tensor, options: Tensor, changes: Changes) -> Tensor:
     """(points, options): those of a later variable than any chosen, so no point comes twice."""
     if not chosen.shape[1]:
         return torch.ones(len(chosen), len(options), dtype=torch.bool, device=options.device)
-    return changes.variable[options] > changes.variable[chosen[:, -1:]]
+    later: Tensor = changes.variable[options] > changes.variable[chosen[:, -1:]]
+    return later

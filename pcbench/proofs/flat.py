@@ -66,6 +66,7 @@ class Flat(Relaxation):
     """Holds the parameters as they were when it was made."""
 
     together = priced = False
+    temperature = 4.0
 
     def __init__(self, model: Prototypes) -> None:
         super().__init__(model)

@@ -78,6 +78,8 @@ class Relaxation:
 
     together = True  # whether a row may have several
     priced = True  # whether it uses the guess's prices
+    # Of a loss on the leads. Above 1, it asks for wide margins from units that are sharp.
+    temperature = 1.0
 
     def __init__(self, model: Model) -> None:
         self.model = model

@@ -14,7 +14,7 @@ from pcbench.proofs.ball import Ball
 from pcbench.proofs.flat import relaxation_of
 from pcbench.proofs.likelihood import tangent_steps
 from pcbench.proofs.mirror import fractional_flips
-from pcbench.proofs.relaxation import Moved, improved
+from pcbench.proofs.relaxation import Moved
 from pcbench.training.modes import Mode, Schedule
 
 RIVALS = 2  # where each needs a bound of its own: the closest, at the row itself
@@ -30,9 +30,9 @@ class Budget:
 class _Certified(Mode):
     model: Circuit
 
-    def __init__(self, model: Circuit, schedule: Schedule, budget: Budget, steps: int) -> None:
+    def __init__(self, model: Circuit, schedule: Schedule, budget: Budget) -> None:
         super().__init__(model, schedule)
-        self.budget, self.steps, self.threat = budget, steps, Ruled()
+        self.budget, self.threat = budget, Ruled()
 
     def ball(self, x: Tensor) -> Ball:
         rules, budget = self.threat.rules(x), self.budget
@@ -43,17 +43,15 @@ class _Certified(Mode):
 class CertifiedMargin(_Certified):
     """The cross-entropy with the bounds on the rivals' leads as logits, beside the clean one."""
 
-    def __init__(
-        self, model: Circuit, schedule: Schedule, budget: Budget, steps: int, clean: float
-    ) -> None:
-        super().__init__(model, schedule, budget, steps)
+    def __init__(self, model: Circuit, schedule: Schedule, budget: Budget, clean: float) -> None:
+        super().__init__(model, schedule, budget)
         self.clean = clean
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
         assert y is not None
         ball = self.ball(x)
         relaxation = relaxation_of(self.model, ball)
-        logits = relaxation.logits(x)
+        logits = relaxation.logits(x) / relaxation.temperature
         rivals = ~functional.one_hot(y, self.model.classes).bool()[:, None]
         if not relaxation.together:
             others = logits.detach().masked_fill(~rivals[:, 0], -torch.inf)
@@ -63,15 +61,13 @@ class CertifiedMargin(_Certified):
         contest = ball[rows], y[rows], rivals.flatten(0, 1)
         with torch.no_grad(), frozen(self.model):
             guess = relaxation.first_guess(*contest)
-            for step in range(self.steps):
-                rate = torch.full_like(contest[0].h, 1 / (step + 2))
-                guess = improved(guess, contest[0], relaxation.bound(*contest, guess), rate)
             if not self.training:
                 leads = relaxation.bound(*contest, guess).lead
         if self.training:
             leads = relaxation.trainable(*contest, guess)
+        leads = leads.view(len(x), -1)
         # The outer logarithm gives up on rows that are far from a proof.
-        proven = functional.softplus(log_sum_exp(leads.view(len(x), -1), 1)).log1p()
+        proven = functional.softplus(log_sum_exp(leads / relaxation.temperature, 1)).log1p()
         return proven + self.clean * functional.cross_entropy(logits, y, reduction="none")
 
 
@@ -80,6 +76,10 @@ class CertifiedLikelihood(_Certified):
     comes to. Unlike a single worst point, it makes the model close its own gap."""
 
     by_likelihood = True
+
+    def __init__(self, model: Circuit, schedule: Schedule, budget: Budget, steps: int) -> None:
+        super().__init__(model, schedule, budget)
+        self.steps = steps
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
         ball = self.ball(x)

@@ -91,7 +91,7 @@ class MatchedMlp(NetworkSettings, Rat):
 
 class Prototypes(WithLeaves):
     provides: ClassVar = LATENT_CIRCUIT | {Trait.CLASSES}
-    default_lr: ClassVar = 0.05
+    default_lr: ClassVar = 0.03
 
     units: PositiveInt | None
     binned: bool

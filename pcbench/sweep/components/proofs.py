@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from pcbench.attacks.norms import NORMS, Norm
 from pcbench.errors import InvalidCellError
@@ -58,7 +58,6 @@ class Certified(WithAdversary):
     needs: ClassVar = frozenset({Trait.PROOF, Trait.LATENT})
 
     bound: Literal["margin", "likelihood"] | None
-    refinements: NonNegativeInt | None
     clean: NonNegativeFloat | None
     stretch: PositiveFloat | None
 
@@ -71,11 +70,7 @@ class Certified(WithAdversary):
 
     def adapt(self, data: Dataset) -> Self:
         bound = self.bound or ("likelihood" if data.train.y is None else "margin")
-        margin = {
-            "refinements": self.refinements or 0,
-            "clean": self.clean or 0.0,
-            "stretch": self.stretch or 1.0,
-        }
+        margin = {"clean": self.clean or 0.0, "stretch": self.stretch or 1.0}
         adapted = super().adapt(data)
         if bound == "margin":
             return adapted.model_copy(update={"bound": bound, "steps": None, **margin})
@@ -92,4 +87,4 @@ class Certified(WithAdversary):
         )
         if self.bound == "likelihood":
             return CertifiedLikelihood(circuit, schedule, budget, self.steps or 1)
-        return CertifiedMargin(circuit, schedule, budget, self.refinements or 0, self.clean or 0)
+        return CertifiedMargin(circuit, schedule, budget, self.clean or 0)
