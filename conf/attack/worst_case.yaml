@@ -1,4 +1,4 @@
-# The true worst case of clt and cnet; for other circuits, a point and a proven bound.
+# The least likelihood under the threat: exact for clt and cnet, else a point and a proven bound.
 _target_: pcbench.sweep.components.hamming.WorstCase
 name: worst_case
 steps: 4 # Frank-Wolfe steps for each part of the ball

@@ -23,6 +23,7 @@ LAST_PATIENCE = 30  # before a row is given up, where nothing is cut
 PASSES_A_RIVAL = 2  # beside those that the caller grants
 PASSES_A_CUT = 4
 MOST_CUT_VARIABLES = 100  # among more, one cut changes next to nothing
+LEAST_USE = 0.1  # of a change, by the maximisers, for it to be cut on before any number
 FARTHEST = 1e4
 LEAST_RATE = 0.04
 NEARLY = 1 - 1e-4  # attacks measure distances in float32
@@ -141,50 +142,34 @@ class _Parts:
 
     def _cut(self, rows: Tensor, part: Tensor, ball: Ball) -> None:
         """On the change that the maximisers use most, or else the number on which they differ
-        most. The old part keeps the lower half, or goes without that change."""
-        old, new = (rows, part), (rows, self.used[rows])
-        self.age[old], self.misses[old] = 1, 0
-        for own in (
-            *self.pieces.values(),
-            *self.guess,
-            self.rival,
-            self.proven,
-            self.trial,
-            self.age,
-        ):
-            own[new] = own[old]
+        most. The old part goes without that change, or keeps the lower half."""
+        half = self.used[rows]
+        self.age[rows, part], self.misses[rows, part] = 1, 0
+        progress = self.rival, self.proven, self.trial, self.age
+        for own in (*self.pieces.values(), *self.guess, *progress):
+            own[rows, half] = own[rows, part]
         self.used[rows] += 1
-        mean, square, made = ball.split(self.guess.anchor[old])
-        variable = ball.rules.changes.variable
-        made = functional.pad(
-            made.masked_fill(~ball.allowed | ball.forced[:, variable], -1), (0, 1), value=-1
-        )
-        use, change = made.max(1)
-        by_change = (use > 0.1) | ((use >= 0) & (ball.low >= ball.high).all(1))
-        row, first, second, change = (
-            rows[by_change],
-            part[by_change],
-            new[1][by_change],
-            change[by_change],
-        )
-        others = (variable == variable[change, None]) & (
-            torch.arange(len(variable), device=rows.device) != change[:, None]
-        )
-        self.pieces["allowed"][row, first, change] = False
-        self.pieces["allowed"][row, second] &= ~others
-        self.pieces["forced"][row, second, variable[change]] = True
+        mean, square, made = ball.split(self.guess.anchor[rows, part])
+        variable, moves = ball.rules.changes.variable, (ball.low < ball.high).any(1)
+        made = made.masked_fill(~ball.allowed | ball.forced[:, variable], -1)
+        use, change = functional.pad(made, (0, 1), value=-1).max(1)
 
-        spread = ((square - mean**2) / ball.rules.unit**2).masked_fill(
-            ball.low >= ball.high, -torch.inf
-        )
-        most, number = spread.max(1, keepdim=True)
-        low, high, mean = (own.gather(1, number)[:, 0] for own in (ball.low, ball.high, mean))
-        cut, step = (
-            mean.clamp(low.lerp(high, 0.25), low.lerp(high, 0.75)),
-            ball.rules.step[number[:, 0]],
-        )
-        cut = torch.where(step > 0, ((cut / step).floor() + 0.5) * step, cut)
-        by_number = ~by_change & most[:, 0].isfinite()
-        row, number, cut = rows[by_number], number[by_number, 0], cut[by_number]
-        self.pieces["high"][row, part[by_number], number] = cut
-        self.pieces["low"][row, new[1][by_number], number] = cut
+        by_change = (use > LEAST_USE) | ((use >= 0) & ~moves)
+        row, old, new, change = (own[by_change] for own in (rows, part, half, change))
+        self.pieces["allowed"][row, old, change] = False
+        self.pieces["allowed"][row, new] &= variable != variable[change, None]
+        self.pieces["allowed"][row, new, change] = True
+        self.pieces["forced"][row, new, variable[change]] = True
+
+        cuts = rows, part, half, *_number_to_cut(ball, mean, square)
+        row, old, new, number, cut = (own[moves & ~by_change] for own in cuts)
+        self.pieces["high"][row, old, number] = self.pieces["low"][row, new, number] = cut
+
+
+def _number_to_cut(ball: Ball, mean: Tensor, square: Tensor) -> tuple[Tensor, Tensor]:
+    """Which one, and at what shift: near the maximisers' mean, and between whole numbers."""
+    spread = (square - mean**2) / ball.rules.unit**2
+    number = spread.masked_fill(ball.low >= ball.high, -torch.inf).argmax(1)
+    low, high, mean = (own.gather(1, number[:, None])[:, 0] for own in (ball.low, ball.high, mean))
+    cut, step = mean.clamp(low.lerp(high, 0.25), low.lerp(high, 0.75)), ball.rules.step[number]
+    return number, torch.where(step > 0, ((cut / step).floor() + 0.5) * step, cut)
