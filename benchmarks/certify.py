@@ -49,7 +49,7 @@ def epoch_seconds(settings: str, mode: str) -> float:
     cell, data = default_cell(*settings.split(), f"mode={mode}", "trainer.max_epochs=3")
     x, y = data.valid.x, data.valid.y
     data = replace(data, valid=Split(x[:100], None if y is None else y[:100]))
-    data, ends = data if cell.uses_labels else data.unlabelled(), []
+    ends: list[float] = []
     train_model(cell, data, lay_out(cell, data), lambda _: ends.append(time.perf_counter()))
     return float(np.median(np.diff(ends)))
 

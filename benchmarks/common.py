@@ -25,6 +25,7 @@ def default_cell(*overrides: str) -> tuple[Cell, Dataset]:
     """The cell that `python run.py OVERRIDES` would run, resolved, and its data."""
     command = parse_command(compose_point(overrides))
     data = command.cell.dataset.load(command.folders)
+    data = data if command.cell.uses_labels else data.unlabelled()
     return command.cell.resolve(data), data
 
 

@@ -27,6 +27,7 @@ __all__ = [
     "PcbenchError",
     "certify",
     "closest_adversarial",
+    "convert",
     "load",
     "results",
     "save",
@@ -45,16 +46,25 @@ def __getattr__(name: str) -> Any:
 
 
 def load(path: str | os.PathLike[str], config_dir: str | os.PathLike[str] | None = None) -> Model:
-    """Open a stored model: on the CPU, in eval mode, with frozen parameters.
+    """Open a stored model, a PSDD, or the JSON of SparC or DeeProb-kit: on the CPU, in eval mode,
+    with frozen parameters.
 
     A model of your own class needs `config_dir`, the folder that holds that class.
     """
-    from pcbench.models.stored import load_model
+    from pcbench.circuits.importers.files import open_model
     from pcbench.runtime.plugins import use_folder
 
     if config_dir is not None:
         use_folder(config_dir)
-    return load_model(path)
+    return open_model(path)
+
+
+def convert(circuit: object) -> Model:
+    """A frozen copy of a circuit of cirkit, SPFlow, DeeProb-kit or PyJuice, or of the root of a
+    `pcbench.graph`. It takes the same rows as the original."""
+    from pcbench.circuits.importers import live
+
+    return live.convert(circuit)
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:

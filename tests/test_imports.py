@@ -11,8 +11,8 @@ from tests.support.commands import ROOT
 
 # Each may import only those before it.
 ORDER = (
-    "errors runtime data results models circuits baselines attacks proofs training evaluation "
-    "report sweep estimators cli"
+    "errors graph runtime data results models circuits baselines attacks proofs training "
+    "evaluation report sweep estimators cli"
 )
 HEAVY = {"hydra", "omegaconf", "pydantic", "wandb", "art", "sklearn", "pandas"}
 PATHS = {

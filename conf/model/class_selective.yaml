@@ -3,5 +3,5 @@ defaults:
   - _self_
   - member: rat
 
-_target_: pcbench.sweep.components.per_class.ClassSelective
+_target_: pcbench.sweep.components.composites.ClassSelective
 name: class_selective

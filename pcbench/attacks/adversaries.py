@@ -9,6 +9,7 @@ from torch import Tensor
 from pcbench.attacks.hamming import greedy, mislead
 from pcbench.attacks.projected import ProjectedDescent, likelihood
 from pcbench.attacks.rules import Ruled
+from pcbench.attacks.shared_budget import SharedBudget
 from pcbench.data.dataset import Dataset
 from pcbench.models.base import Model
 
@@ -47,6 +48,12 @@ class ChangeAndMove(Ruled):
     def forward(self, model: Model, x: Tensor, eps: float, y: Tensor | None) -> Tensor:
         moved: Tensor = self.move(model, self.change(model, x, self.h, y), eps, y)
         return moved
+
+
+def sharing(h: int, norm: float | None, steps: int, reach: int) -> SharedBudget:
+    """Without a `norm`, no number moves."""
+    move = None if norm is None else ProjectedDescent(likelihood, norm, steps)
+    return SharedBudget(Unlikely(greedy), h, move, reach)
 
 
 def least_likely(data: Dataset, h: int, eps: float, norm: float) -> Callable[..., Tensor]:

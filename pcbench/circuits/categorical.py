@@ -36,9 +36,13 @@ class CategoricalLeaves(Layer):
     padded_lines: Tensor  # group after group; `lines` marks padding
     region_order: Tensor  # where each region stands in the groups
 
-    def __init__(self, levels: Sequence[int], scopes: Sequence[Scope], units: int) -> None:
+    def __init__(
+        self, levels: Sequence[int], scopes: Sequence[Scope], units: int, closed: bool = False
+    ) -> None:
+        """`closed` leaves, as other libraries have them, keep nothing back for unseen categories,
+        and may go nearer to zero."""
         super().__init__()
-        self.levels = tuple(levels)
+        self.levels, self.closed, self.limit = tuple(levels), closed, LIMIT * (1 + closed)
         self.sizes = {v: 2 if own == BIT else own for v, own in enumerate(levels) if own}
         holds = torch.zeros(len(scopes), len(levels))
         for region, scope in enumerate(scopes):
@@ -89,8 +93,11 @@ class CategoricalLeaves(Layer):
         hot, slots = self._one_hot(x), self.reuse(self._slots)
         groups = zip(self.reuse(self._slopes), slots, strict=True)
         values = torch.cat([slot_product(slopes, [hot], own) for slopes, own in groups])
+        values = values.index_select(0, self.region_order)
+        if self.closed:
+            return values
         novelty = self.holds @ changes_of(self.levels, x.device).log_novelty(x.detach()).T
-        return values.index_select(0, self.region_order).add_(novelty[:, None])
+        return values.add_(novelty[:, None])
 
     def odds(self, x: Tensor, flows: Tensor) -> Tensor:
         """(n, changes): p(x after that change) / p(x). Where the value is missing or unseen, the
@@ -114,7 +121,7 @@ class CategoricalLeaves(Layer):
         return rows
 
     def derive_terms(self) -> Terms:
-        logits = self.logits.clamp(-LIMIT, LIMIT)
+        logits = self.logits.clamp(-self.limit, self.limit)
         return (logits - self._by_place(logits.exp()).log().index_select(0, self.line_place),)
 
     def unit_flows(self, gradients: Terms) -> Tensor:
@@ -124,7 +131,7 @@ class CategoricalLeaves(Layer):
         counts = gradients[0] + pseudocount / self.line_place.bincount()[self.line_place, None]
         shares = self.terms()[0].exp().lerp(counts / self.unit_flows((counts,)), step)
         self.logits.copy_(
-            torch.where(step > 0, (shares.log() + LIMIT).clamp_min(-LIMIT), self.logits)
+            torch.where(step > 0, (shares.log() + self.limit).clamp_min(-self.limit), self.logits)
         )
 
     def _by_place(self, values: Tensor) -> Tensor:

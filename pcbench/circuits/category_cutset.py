@@ -90,6 +90,14 @@ class CategoryCutset(Circuit):
                 (counts.to(layer.logits) + self.smoothing).log().view_as(layer.logits)
             )
 
+    def weights_used(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor | float]:
+        """As for bits. A row with an unseen category has no such product, and gets NaN."""
+        unseen = self.changes.unseen(x)
+        leaf, entries = self._entries(x.masked_fill(unseen, 0).long())
+        weights = torch.cat([self.shares()[leaf, None], self.tables().take(entries)], 1)
+        novelty = self.changes.log_novelty(x).masked_fill(unseen, torch.nan).sum(1)
+        return weights, weights < 1, novelty
+
     def _log_joint(self, x: Tensor) -> Tensor:
         novelty = self.changes.log_novelty(x).sum(1)
         if not x.is_cpu or self.may_miss_values(x) or self.changes.unseen(x).any():
@@ -149,7 +157,7 @@ class CategoryCutset(Circuit):
 
     def _entries(self, codes: Tensor) -> tuple[Tensor, Tensor]:
         """Each complete row's leaf, and where its factors stand in the flattened tables."""
-        width, variable = self.tables.logits.shape[3], torch.arange(self.variables)
+        width, variable = self.tables.logits.shape[3], torch.arange(self.variables).to(codes)
         ruled_out = (~self.tables.allowed).flatten(1).T.float()
         leaf = functional.embedding_bag(variable * width + codes, ruled_out, mode="sum").argmin(1)
         above = codes.gather(1, self.parent[leaf]).masked_fill(self._is_root()[leaf], 0)

@@ -1,5 +1,6 @@
 """The queries that every smooth, decomposable circuit answers exactly."""
 
+import math
 from abc import abstractmethod
 from contextlib import ExitStack
 from functools import partial
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pcbench.circuits.layer import Layer
-from pcbench.models.base import Rows
+from pcbench.models.base import Rows, frozen
 from pcbench.models.density import Density, Query
 
 
@@ -18,8 +19,9 @@ class Circuit(Density):
 
     marginalises = True
     # How the least likely point within h flips is found: by `worst_points`; by `tangent`, where
-    # log p is convex in the relaxed bits; or by `worst_points` for one class at a time.
-    worst_case_by: Literal["exact search", "convexity", "class"] | None = None
+    # log p is convex in the relaxed bits; by `worst_points` for one class at a time, and else by
+    # `bounded`; or by `bounded` alone.
+    worst_case_by: Literal["exact search", "convexity", "class", "parts"] | None = None
 
     @abstractmethod
     def _means(self, x: Tensor, y: Tensor | None) -> Tensor:
@@ -36,6 +38,21 @@ class Circuit(Density):
         """For each row, the point with the least `log_prob(x, y)` within h flips of the
         `allowed` bits, exactly."""
         raise NotImplementedError
+
+    def bounded(self, x: Tensor, h: int, allowed: Tensor | None) -> tuple[list[Tensor], Tensor]:
+        """Some unlikely points within h flips, and a bound below each class's log p(x, y) there:
+        (n, classes)."""
+        with frozen(self), self.vetted(x):
+            points = self.worst_points(x, h, None, allowed)
+        return [points], self(points)
+
+    def least_priced(self, x: Tensor, price: float, allowed: Tensor | None) -> Tensor:
+        """(n, classes): a bound below log p(x, y) plus `price` for each flip, over all points."""
+        raise NotImplementedError
+
+    def roundings(self) -> float:
+        """How many errors of float32 may add up between a leaf and a root."""
+        return math.sqrt(self.variables)
 
     def tangent(self, x: Tensor, y: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """`log_prob` and its gradient, for bits relaxed to real values: (n,), (n, variables)."""

@@ -88,6 +88,15 @@ class CutsetNetwork(Circuit):
                 (counts.to(layer.logits) + self.smoothing).log().view_as(layer.logits)
             )
 
+    def weights_used(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor | float]:
+        """Weights (n, m), and which of them multiply to each complete row's probability; and the log
+        of any other factor."""
+        leaf = self._mismatches(x).argmin(1)
+        branches = functional.pad(self.branches().flatten(), (0, 1), value=1)
+        path = self.path_branches[leaf]
+        weights = torch.cat([branches[path], self.tables().take(self._entries(x, leaf))], 1)
+        return weights, torch.cat([path < len(branches) - 1, self.path_sign[leaf] == 0], 1), 0.0
+
     def most_probable(self, x: Rows) -> Tensor:
         """x with its missing bits set to their likeliest joint assignment (MPE)."""
 
@@ -106,6 +115,18 @@ class CutsetNetwork(Circuit):
             raise ValueError("The exact search needs complete rows, and h of at least 0.")
         budget = min(h, self.variables)
         return self._chunked(lambda own, _: self._worst_points(own, budget, allowed), rows, None)
+
+    @torch.no_grad()
+    def least_priced(self, x: Tensor, price: float, allowed: Tensor | None) -> Tensor:
+        if self.may_miss_values(x):
+            raise ValueError("The exact search needs complete rows.")
+        scores = self._log_path_weights() + price * self._mismatches(x)
+        if allowed is not None:
+            scores.masked_fill_(self._mismatches(x.masked_fill(allowed, torch.nan)) > 0, torch.inf)
+        for row, leaf in self._pairs(scores.isfinite()):
+            flips = self._flip_costs(self._on_path(x[row], leaf), leaf, allowed)
+            scores[row, leaf] += flips.least_priced(price)
+        return scores.amin(1, keepdim=True)
 
     def _worst_points(self, x: Tensor, h: int, allowed: Tensor | None) -> Tensor:
         if not len(x):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from pcbench.circuits.centred import CentredLeaves, CentredMixedLeaves
 from pcbench.circuits.circuit import Circuit, choose
 from pcbench.circuits.leaves import BernoulliLeaves, Family, GaussianLeaves, Leaves
 from pcbench.circuits.mixed import MixedLeaves
@@ -23,6 +24,8 @@ FAMILIES: dict[str, type[Leaves | MixedLeaves]] = {
     "tied_gaussian": TiedGaussianLeaves,
     "tied_mixed": TiedMixedLeaves,
     "binned": BinnedLeaves,
+    "centred_gaussian": CentredLeaves,
+    "centred_mixed": CentredMixedLeaves,
 }
 
 

@@ -29,11 +29,12 @@ class MixedLeaves(nn.Module):
         units: int,
         levels: Sequence[int],
         min_variance: Floor,
+        closed: bool = False,
     ) -> None:
         super().__init__()
         self.levels, self.shape = tuple(levels), (len(scopes), units, max(map(len, scopes)))
         numeric = [tuple(own for own in scope if not levels[own]) for scope in scopes]
-        self.words = CategoricalLeaves(levels, scopes, units)
+        self.words = CategoricalLeaves(levels, scopes, units, closed)
         self.numbers = (
             self.gaussian(variables, numeric, units, min_variance) if any(numeric) else None
         )

@@ -74,6 +74,15 @@ class FlipCosts:
         """The least log-probability with at most `budget` flips."""
         return self._cheapest(budget, None)[-1, 0, budget]
 
+    def least_priced(self, price: float) -> Tensor:
+        """The least log-probability plus `price` for each flip."""
+        below = self.costs.new_zeros(len(self.parents) + 1, 2, self.parents.shape[1])
+        for node in reversed(range(len(self.parents))):
+            kept, flipped = (self.costs[node] + below[node]).unbind(1)
+            message = kept.minimum(flipped + price)
+            below.scatter_add_(0, self.parents[node].expand(1, 2, -1), message[None])
+        return below[-1, 0]
+
     def worst_flips(self, budgets: Tensor, largest: int) -> Tensor:
         """Which nodes to flip to reach `least_within`, each tree with its own budget."""
         choices: list[tuple[Tensor, Tensor]] = []

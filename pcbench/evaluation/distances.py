@@ -19,7 +19,7 @@ from pcbench.evaluation.scores import (
     accuracy,
     classification_scores,
     detection_auroc,
-    finite,
+    logits_of,
 )
 from pcbench.models.density import Density
 from pcbench.results.distances import black_box_warnings, mean_of_successes
@@ -36,7 +36,7 @@ class Distances(Protocol):
 
     @cached_property
     def clean(self) -> Tensor:
-        return finite(self.model(self.data.test.x))
+        return logits_of(self.model, self.data.test.x)
 
     def rows(self) -> Indices:
         right = self.clean.argmax(1).numpy() == self.labels
@@ -97,7 +97,7 @@ class Distances(Protocol):
 
     def _predictions(self, rows: Indices, best: Verified) -> dict[str, float]:
         """As for the accuracy, a wrong row stays as it is, and the sample stands for the others."""
-        y, logits = torch.from_numpy(self.labels), finite(self.model(best.x_adv))
+        y, logits = torch.from_numpy(self.labels), logits_of(self.model, best.x_adv)
         wrong = self.clean.argmax(1) != y
         stands_for = torch.full((len(rows),), int((~wrong).sum()) / len(rows), dtype=torch.float64)
         metrics = classification_scores(

@@ -20,6 +20,7 @@ from pcbench.evaluation.scores import (
     detection_auroc,
     finite,
     log_likelihoods,
+    logits_of,
 )
 from pcbench.models.density import Density
 from pcbench.proofs.certificate import CLOSED_GAP
@@ -44,7 +45,7 @@ class Flips(Protocol):
             result = self.search(self.circuit, self.x(rows), stream, self.rules.allowed)
             if isinstance(result, Tensor):
                 return {"x_adv": result.cpu().numpy()}
-            found, bound = finite(result.found).numpy(), finite(result.bound).numpy()
+            found, bound = (finite(own, self.model).numpy() for own in (result.found, result.bound))
             return {"x_adv": result.x.cpu().numpy(), "found": found, "bound": bound}
 
         return {"flips": Stage(BATCH, alter)}
@@ -52,7 +53,7 @@ class Flips(Protocol):
     def score(self, rows: Indices, found: Mapping[str, Samples]) -> Outcome:
         x, samples = self.x(rows), {k: v for k, v in found["flips"].items() if k != "seconds"}
         points = self.model.as_rows(samples["x_adv"])
-        before, after = finite(self.model(x)), finite(self.model(points))
+        before, after = logits_of(self.model, x), logits_of(self.model, points)
         # A proof's own scores are in float64, so never below its bounds.
         samples = {"clean": log_likelihoods(before), "found": log_likelihoods(after)} | samples
         metrics = {
@@ -61,24 +62,30 @@ class Flips(Protocol):
             f"{DETECTION}_least_likely": detection_auroc(before, after),
         }
         if "bound" in samples:
-            gaps = samples["found"] - samples["bound"]
+            ends = samples["found"], samples["bound"]
+            gaps = np.subtract(*ends, out=np.zeros(len(x)), where=np.not_equal(*ends))
             metrics["certified/ll"] = float(samples["bound"].mean())
             metrics["certified/gap"] = float(gaps.mean())
             metrics["certified/closed"] = float((gaps <= CLOSED_GAP).mean())
+        if impossible := int(np.isneginf(samples["found"]).sum()):
+            metrics["attacked/impossible"] = impossible / len(x)
         tasks = self.task("clean", x, x) | self.task("attacked", x, points)
         return Outcome(metrics, samples) | tasks
 
     def transfer(self, samples: Samples) -> Outcome:
         """Score the points that were found against another model."""
         x, points = self.model.as_rows(samples["x"]), self.model.as_rows(samples["x_adv"])
-        metrics = {"transfer/ll": float(log_likelihoods(finite(self.model(points))).mean())}
+        metrics = {"transfer/ll": float(log_likelihoods(logits_of(self.model, points)).mean())}
         return Outcome(metrics, {"x_transfer": samples["x_adv"]}) | self.task("transfer", x, points)
 
     def task(self, prefix: str, originals: Tensor, points: Tensor) -> Outcome:
         metrics, masks = {}, {}
         for percentage in self.queries if isinstance(self.model, Circuit) else ():
             query = query_mask(self.model.variables, percentage, self.bench.seed)
-            scores = finite(self.circuit.conditional_log_prob(points, query))
+            scores = self.circuit.conditional_log_prob(points, query)
+            if self.circuit.rules_out and scores.isnan().any():
+                continue  # nothing follows from impossible evidence
+            scores = finite(scores, self.model)
             metrics[f"{prefix}/cll_{percentage}"] = float(scores.double().mean())
             masks[f"query_{percentage}"] = query
         return Outcome(metrics, masks)
@@ -94,8 +101,8 @@ class WorstCases(Flips):
         def alter(rows: Indices, _: torch.Generator) -> Samples:
             worst = self.prove(self.model, self.x(rows), self.labels[rows])
             return {
-                "joint_found": finite(worst.found).numpy(),
-                "joint_bound": finite(worst.bound).numpy(),
+                "joint_found": finite(worst.found, self.model).numpy(),
+                "joint_bound": finite(worst.bound, self.model).numpy(),
             }
 
         joint = {} if self.data.test.y is None else {"joint": Stage(BATCH, alter)}
@@ -145,7 +152,7 @@ class MisleadingFlips(Flips):
 
     def score(self, rows: Indices, found: Mapping[str, Samples]) -> Outcome:
         y, points = torch.from_numpy(self.labels[rows]), found["misleading"]["points"]
-        clean, attacked = finite(self.model(self.x(rows))), finite(self.model(points))
+        clean, attacked = logits_of(self.model, self.x(rows)), logits_of(self.model, points)
         metrics = classification_scores("attacked", attacked, y) | {
             "attack/clean_accuracy": accuracy(clean, y),
             "attacked/accuracy": accuracy(attacked, y),

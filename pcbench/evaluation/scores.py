@@ -7,7 +7,8 @@ from sklearn.metrics import roc_auc_score, top_k_accuracy_score
 from torch import Tensor
 
 from pcbench.errors import NumericalError
-from pcbench.models.density import observe
+from pcbench.models.base import Model, Rows
+from pcbench.models.density import LOWEST, observe
 
 CALIBRATION_BINS = 15
 TOP_K = (2, 3, 5)
@@ -15,14 +16,22 @@ TOP_K = (2, 3, 5)
 DETECTION = "detection/auroc_not_evaded"
 
 
-def finite(outputs: Tensor) -> Tensor:
-    if not outputs.isfinite().all():
+def finite(outputs: Tensor, model: Model | None = None) -> Tensor:
+    """A `model` that rules rows out may give −inf."""
+    ruled_out = outputs.isneginf() & getattr(model, "rules_out", False)
+    if not (outputs.isfinite() | ruled_out).all():
         raise NumericalError("The model's output on a test row is not finite. Check for outliers.")
     return outputs.cpu()
 
 
-def log_likelihoods(logits: Tensor) -> NDArray[np.float64]:
-    return observe(logits, None).double().numpy()
+def logits_of(model: Model, x: Rows) -> Tensor:
+    """−inf becomes the lowest number, which every score of a classifier can take."""
+    return finite(model(x), model).clamp_min(LOWEST)
+
+
+def log_likelihoods(logits: Tensor, y: Tensor | None = None) -> NDArray[np.float64]:
+    scores = observe(logits, y).double()
+    return scores.masked_fill(scores < LOWEST / 2, -torch.inf).numpy()
 
 
 def accuracy(logits: Tensor, y: Tensor) -> float:

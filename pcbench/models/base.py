@@ -23,6 +23,7 @@ class Model(nn.Module, ABC):
     """Maps preprocessed rows (n, variables) to logits (n, classes)."""
 
     marginalises = False  # whether NaN may stand for a missing value
+    fitted = False  # whether it has fitted weights before any training
     column_levels: tuple[int, ...] = ()  # of its columns, unless they are all bits or all numbers
     cpu_chunk = 128  # rows in a pass: few enough for the cache
 

@@ -11,6 +11,7 @@ from pcbench.models.base import Model, Rows
 from pcbench.models.precision import full_precision
 
 VALUE_LIMIT = 1e12  # beyond it, a square over a small variance leaves the range of float32
+LOWEST = -1e38  # where all values are −inf, their peak must be finite
 LOG2_E = 1 / math.log(2)
 
 Query = Callable[[Tensor, Tensor | None], Tensor]
@@ -25,6 +26,7 @@ class Density(Model):
     """
 
     binary = True
+    rules_out = False  # whether a row may have the probability 0
 
     @abstractmethod
     def _log_joint(self, x: Tensor) -> Tensor:
@@ -59,6 +61,10 @@ class Density(Model):
     def log_prob(self, x: Rows, y: Rows | None = None) -> Tensor:
         """log p(x), or log p(x, y): (n,)."""
         return self._chunked(self._log_prob, x, y)
+
+    def objective(self, x: Tensor, y: Tensor | None) -> Tensor:
+        """What training on the likelihood raises: (n,)."""
+        return self.log_prob(x, y)
 
     @torch.no_grad()
     def flip_log_ratios(self, x: Rows, y: Rows | None = None) -> Tensor:
@@ -134,7 +140,7 @@ def log_sum_exp(log_values: Tensor, dim: int) -> Tensor:
     """Like torch's, but its gradient still sums to one when the values are huge."""
     if log_values.shape[dim] == 1:
         return log_values.squeeze(dim)
-    peak = log_values.detach().amax(dim, keepdim=True)
+    peak = log_values.detach().amax(dim, keepdim=True).clamp_min_(LOWEST)
     return fast_exp(log_values - peak).sum(dim).log() + peak.squeeze(dim)
 
 

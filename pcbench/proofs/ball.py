@@ -124,13 +124,17 @@ class Ball:
         unspent = price * (self.radius**2 - self.squared_length(shift**2))
         return (coefficients * statistics).sum(1) + unspent, statistics, Prices(price, last)
 
+    def gains(self, steps: Tensor) -> Tensor:
+        """Like x: the most that a change of each variable gains, by `steps` (n, changes)."""
+        variable = self.rules.changes.variable.expand_as(steps)
+        return torch.zeros_like(self.x).scatter_reduce(1, variable, steps * self.allowed, "amax")
+
     def _best_changes(self, steps: Tensor) -> tuple[Tensor, Tensor]:
         """The h best, of different variables, and what the least of those gains."""
         if not steps.shape[1]:
             return steps, torch.zeros_like(self.h)
         variable = self.rules.changes.variable.expand_as(steps)
-        steps = steps * self.allowed
-        best = torch.zeros_like(self.x).scatter_reduce(1, variable, steps, "amax")
+        steps, best = steps * self.allowed, self.gains(steps)
         gains, order = best.sort(dim=1, descending=True)
         made = (order.argsort(1) < self.h[:, None]).gather(1, variable)
         made = (made & (steps == best.gather(1, variable)) & (steps > 0)).to(steps)

@@ -5,13 +5,13 @@ into the leaves, each factor takes its own maximum, and one upward pass bounds t
 and the prices affect how tight the bound is, never whether it holds.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
 
-from pcbench.circuits.class_selective import ClassSelective
+from pcbench.circuits.composite import Composite
 from pcbench.circuits.latent import LatentCircuit
 from pcbench.models.base import Model
 from pcbench.models.density import log_sum_exp, observe
@@ -37,9 +37,17 @@ class Bound(NamedTuple):
 
 def latent_parts(model: Model) -> list[LatentCircuit]:
     """The circuits that hold its leaves; none if it has another kind."""
-    parts = model.members if isinstance(model, ClassSelective) else [model]
-    latent = [part for part in parts if isinstance(part, LatentCircuit)]
-    return latent if len(latent) == len(parts) else []
+    if isinstance(model, Composite):
+        parts = list(map(latent_parts, model.members))
+        return [part for own in parts for part in own] if all(parts) else []
+    return [model] if isinstance(model, LatentCircuit) else []
+
+
+def _upward(model: Model, leaf_log_values: Iterator[Tensor]) -> Tensor:
+    """From those of each of its `latent_parts`."""
+    if isinstance(model, Composite):
+        return model.joined([_upward(member, leaf_log_values) for member in model.members])
+    return cast(LatentCircuit, model).upward(next(leaf_log_values))
 
 
 class Moved:
@@ -55,11 +63,7 @@ class Moved:
 
     def logits(self, changes: Sequence[Tensor]) -> Tensor:
         """(n, classes), after these changes of the leaves' log values."""
-        inputs = zip(self.parts, self.values, changes, strict=True)
-        logits = torch.cat([part.upward(own + change) for part, own, change in inputs], 1)
-        if isinstance(self.model, ClassSelective):
-            logits = logits + self.model.prior().log()
-        return logits
+        return _upward(self.model, map(torch.add, self.values, changes))
 
     def at(self, statistics: Tensor) -> Tensor:
         return self.logits(self.changes(lambda factors: factors.at(statistics)))

@@ -9,11 +9,11 @@ import math
 import torch
 from torch import Tensor
 
+from pcbench.circuits.circuit import Circuit
 from pcbench.circuits.leaves import LOGIT_LIMIT, GaussianLeaves, Leaves
 from pcbench.circuits.mixed import MixedLeaves
 from pcbench.circuits.sums import WEIGHT_FLOOR
 from pcbench.circuits.tied import BinnedLeaves
-from pcbench.models.base import Model
 from pcbench.proofs.ball import Ball
 
 ROUNDOFF = 2.0**-24
@@ -23,7 +23,7 @@ TOP_WEIGHTS = -3 * math.log(WEIGHT_FLOOR)
 
 
 class Rounding:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Circuit) -> None:
         variables, widest = model.variables, 1
         # For each variable: the size of its terms at 0, and the largest precision of a unit.
         sizes = next(model.parameters()).new_zeros(2, variables + 1)
@@ -34,7 +34,7 @@ class Rounding:
                 slots = leaves.slots.flatten().expand(2, -1)
                 sizes = sizes.scatter_reduce(1, slots, _sizes(leaves).flatten(1), "amax")
         words = 2 * LOGIT_LIMIT * sum(map(bool, model.column_levels))
-        above = ROUNDOFF * (ROUNDINGS + math.sqrt(variables))
+        above = ROUNDOFF * (ROUNDINGS + model.roundings())
         self.share = above + ROUNDOFF * widest / 2
         self.precision = sizes[1, :-1]
         self.constant = self.share * (sizes[0, :-1].sum() + words)

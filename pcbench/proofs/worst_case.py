@@ -1,21 +1,19 @@
 """The least likelihood in a ball: exact where that is tractable, else bounded from both sides."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import torch
 from torch import Tensor
 
 from pcbench.attacks.rules import Rules
 from pcbench.circuits.circuit import Circuit
-from pcbench.circuits.class_selective import ClassSelective
 from pcbench.circuits.tied import BinnedLeaves
 from pcbench.errors import NumericalError
 from pcbench.models.base import Model, Rows
 from pcbench.models.precision import in_float64
 from pcbench.proofs.ball import Ball
 from pcbench.proofs.certificate import certify
-from pcbench.proofs.exact import class_by_class, exact
+from pcbench.proofs.exact import by_parts, exact
 from pcbench.proofs.likelihood import least_likelihood
 from pcbench.proofs.relaxation import Moved, latent_parts
 
@@ -75,8 +73,8 @@ class Search:
             return points, found, bound.minimum(found)
         if model.worst_case_by == "convexity":
             return certify(model, x, y, self.h, self.steps, self.branchings, allowed)
-        if model.worst_case_by == "class" and y is None:
-            return class_by_class(cast(ClassSelective, model), x, self.h, allowed)
+        if model.worst_case_by == "parts" or (model.worst_case_by == "class" and y is None):
+            return by_parts(model, x, self.h, y, allowed)
         points = exact(model, x, self.h, y, allowed)
         found = model.log_prob(points, y)
         return points, found, found

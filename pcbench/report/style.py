@@ -10,8 +10,17 @@ from matplotlib.lines import Line2D
 
 from pcbench.results.kinds import ModeKind
 
-# From the colour-blind-safe palette of Okabe and Ito, but for the last: their yellow is too pale.
-PALETTE = ("#7F7F7F", "#E69F00", "#56B4E9", "#0072B2", "#CC79A7", "#009E73", "#D55E00", "#4B2991")
+# Seven from the colour-blind-safe palette of Okabe and Ito, and dark ones for the further modes.
+PALETTE: tuple[str, ...] = (
+    "#7F7F7F",
+    "#E69F00",
+    "#56B4E9",
+    "#0072B2",
+    "#CC79A7",
+    "#009E73",
+    "#D55E00",
+)
+PALETTE += ("#4B2991", "#8C510A", "#3B4A52")
 MARKERS = "osD^vP"
 AXIS_LABELS = {"ll": "mean test log-likelihood (nats)", "accuracy": "test accuracy"}
 NORMS = {"l2": "ℓ2", "linf": "ℓ∞"}

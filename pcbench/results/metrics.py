@@ -26,6 +26,7 @@ METRICS = {
     "attack/clean_ll": Metric("sample\nclean ll", 2, HIGHER, "terminal", whole_split="clean/ll"),
     "attacked/ll": Metric("attacked\nll", 2, HIGHER, "log"),
     "certified/ll": Metric("certified\nll", 2, HIGHER, "log"),
+    "attacked/impossible": Metric("share\nimpossible", 3, LOWER, "log"),
     "attacked/joint_ll": Metric("attacked\njoint ll", 2, HIGHER, "terminal"),
     "certified/joint_ll": Metric("certified\njoint ll", 2, HIGHER, "terminal"),
     "transfer/ll": Metric("transfer\nll", 2, HIGHER, "log"),
@@ -52,6 +53,8 @@ METRICS = {
     # These two tell how tight the proof is, and nothing of how robust the model is.
     "certified/ratio": Metric("proven\n/ found", 2, shown="terminal"),
     "certified/closed": Metric("exact\nshare", 2, shown="terminal", minimising=True),
+    "credal/median": Metric("median\ncontamination", 4, HIGHER, "log", True),
+    "credal/accuracy_at_0.01": Metric("accuracy,\n1% contaminated", 3, HIGHER, "terminal", True),
     "clean/ece": Metric("calibration\nerror", 3, LOWER, "page"),
     "attacked/ece": Metric("attacked\ncalibration error", 3, LOWER, "page", True, minimising=False),
     "clean/top3_accuracy": Metric("clean\ntop 3", 3, HIGHER, "page"),
@@ -60,6 +63,7 @@ METRICS = {
     "attack/samples": Metric("rows\nattacked", 0, shown="terminal"),
     "clean/cll_*": Metric("clean\ncll *%", 2, HIGHER),
     "attacked/cll_*": Metric("attacked\ncll *%", 2, HIGHER),
+    "credal/accuracy_at_*": Metric(better=HIGHER, robustness=True),
     "certified/accuracy_at_*": Metric(better=HIGHER, robustness=True),
     **dict.fromkeys(
         ("attacked/top*", "distance/mean_*", "distance/accuracy_at_*", "corrupted/*"),

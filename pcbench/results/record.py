@@ -16,6 +16,7 @@ from pcbench.runtime.atomic import write_json
 
 FORMAT = 2
 RECORD_FILE = "result.json"
+INFINITIES = {math.inf: None, -math.inf: "-Infinity"}  # which JSON lacks
 LAST_GOOD_FILE = "result.previous.json"
 
 
@@ -61,8 +62,8 @@ class Record:
         return self.metrics.get("clean/balanced_accuracy", 0) > chance + 2 * error
 
     def write(self, folder: Path) -> None:
-        """Replace the folder's record atomically. JSON has no infinity, so that is written null."""
-        metrics = {name: None if v == math.inf else v for name, v in self.metrics.items()}
+        """Replace the folder's record atomically."""
+        metrics = {name: INFINITIES.get(v, v) for name, v in self.metrics.items()}
         content = {"format": FORMAT, **asdict(self), "metrics": metrics}
         current = folder / RECORD_FILE
         if self.status == "failed" and _is_ok(current):
@@ -82,7 +83,8 @@ class Record:
                 kinds = kinds_in_format_1(content["cell"] | flat_settings(content["config"]))
             else:
                 kinds = Kinds.of(content.pop("kinds"))
-            metrics = {k: math.inf if v is None else v for k, v in content.pop("metrics").items()}
+            meant = {written: value for value, written in INFINITIES.items()}
+            metrics = {k: meant.get(v, v) for k, v in content.pop("metrics").items()}
             return cls(**content, metrics=metrics, kinds=kinds)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise StoredFileError(

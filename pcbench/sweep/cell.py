@@ -125,7 +125,9 @@ class Cell(Settings):
         model, data = self.model.resolve(data), self.threat.applied(data)
         mode, attack = self.mode.adapt(data).resolve(model), self.attack.resolve(data)
         optimizer = self.optimizer.sized(len(data.train.x)).resolve(self.subject, mode)
-        if isinstance(attack, TransferableAttack) and Trait.LIKELIHOOD not in self.subject.offers():
+        # Points come from the generative model, which a model from a file has no reason to train.
+        alone = Trait.LIKELIHOOD not in (offers := self.subject.offers()) or Trait.WEIGHTS in offers
+        if isinstance(attack, TransferableAttack) and alone:
             attack = attack.model_copy(update={"transfers": False})
         threat = self.threat if mode.under_threat or attack.under_threat else UNRESTRICTED
         parts = {"model": model, "mode": mode, "optimizer": optimizer, "attack": attack}

@@ -10,7 +10,7 @@ from pcbench.data.dataset import Dataset
 from pcbench.evaluation.bench import Bench
 from pcbench.evaluation.clean import clean_metrics
 from pcbench.evaluation.outcome import Outcome, Samples
-from pcbench.evaluation.scores import finite, log_likelihoods
+from pcbench.evaluation.scores import log_likelihoods, logits_of
 from pcbench.models.base import Model
 from pcbench.models.density import Density
 from pcbench.models.stored import load_model
@@ -43,7 +43,7 @@ def attack(
 def _clean_rows(model: Model, data: Dataset) -> Samples:
     """For the whole test split, so that a report can pair two modes' clean scores by row."""
     with torch.no_grad():
-        logits = finite(model(data.test.x))
+        logits = logits_of(model, data.test.x)
     rows: Samples = {"test_ll": log_likelihoods(logits)} if isinstance(model, Density) else {}
     if data.test.y is not None:
         rows["test_correct"] = logits.argmax(1).numpy() == data.test.y

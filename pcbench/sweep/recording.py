@@ -39,8 +39,8 @@ def record_success(
         )
     if not training["trained"]:
         warnings.append(
-            "No epoch did better on the validation rows than naive Bayes, so this model is naive "
-            "Bayes, and owes nothing to its mode."
+            "No epoch did better on the validation rows than naive Bayes, or than the weights that "
+            "the model came with. So this model is that start, and owes nothing to its mode."
         )
     has_samples = SAMPLES_FILE in result.checksums
     record = Record(

@@ -35,6 +35,8 @@ def train_model(
     torch.manual_seed(cell.seed)
     model = cell.subject.build(layout, data)
     model.preprocessing, model.class_names = data.preprocessing, data.class_names
+    if not cell.mode.trains:
+        return model.eval(), Training([], None, converged=True, trained=True)
     size = cell.optimizer.batch_size
     patience = cell.stopping.patience(math.ceil(len(data.train.x) / size))
     schedule = Schedule(cell.optimizer.build, size, cell.stopping.min_delta, *patience)

@@ -83,6 +83,8 @@ class CertifiedLikelihood(_Certified):
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
         ball = self.ball(x)
+        if self.model.worst_case_by == "parts":
+            return -observe(self.model.bounded(x, self.budget.h, ball.rules.allowed)[1], y)
         if self.model.binary:
             flips = fractional_flips(
                 self.model, x, self.budget.h, y, ball.rules.allowed, self.steps

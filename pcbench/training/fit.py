@@ -34,9 +34,9 @@ Epoch = dict[str, float]
 @dataclass(frozen=True)
 class Training:
     history: list[Epoch]
-    best_loss: float
+    best_loss: float | None  # None: the mode trains nothing
     converged: bool  # early stopping ended it, rather than a limit of the trainer
-    trained: bool  # the weights are an epoch's, rather than those of naive Bayes
+    trained: bool  # the weights are an epoch's, rather than naive Bayes' or a fitted start's
 
 
 def make_trainer(arguments: Mapping[str, Any], callbacks: list[Callback] | None = None) -> Trainer:
@@ -107,7 +107,9 @@ def fit(
         loader.device = trainer.strategy.root_device
     try:
         with mode.model.vetted(batches.x, validation.x):
-            if mode.by_likelihood and best.weights is None:
+            if mode.by_likelihood and mode.model.fitted and best.weights is None:
+                trainer.validate(mode, validation, verbose=False)  # training may only do harm
+            elif mode.by_likelihood and best.weights is None:
                 _try_naive_bayes(trainer, mode, batches, validation)
             trainer.fit(mode.train(), batches, validation)
     except MisconfigurationException as error:

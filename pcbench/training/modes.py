@@ -77,6 +77,11 @@ class Mode(LightningModule, ABC):
     def mean_losses(self) -> dict[str, float]:
         means = {name: float(total) / rows for name, (total, rows) in self._totals.items()}
         for name, mean in means.items():
+            if mean == math.inf and getattr(self.model, "rules_out", False):
+                raise NumericalError(
+                    "The circuit calls a row impossible, or a point within mode.h of one, and no "
+                    "weights can change that. mode=given measures it as it is."
+                )
             if not math.isfinite(mean):
                 raise NumericalError(f"{name} became {mean}. Try a smaller optimizer.lr.")
         return means
@@ -161,7 +166,7 @@ class Generative(Mode):
     by_likelihood = True
 
     def losses(self, x: Tensor, y: Tensor | None) -> Tensor:
-        return -self.model.log_prob(x, y)
+        return -self.model.objective(x, y)
 
 
 class Robust(Generative):

@@ -23,13 +23,19 @@ from tests.support.circuits import agreeing, with_missing
 from tests.support.mixed import (
     all_rows,
     mixed_cnet,
+    mixed_graph,
     mixed_hclt,
+    mixed_mixture,
     mixed_rat,
     mixed_selective,
     random_levels,
 )
 
-CASES = [*product([mixed_rat, mixed_hclt, mixed_selective], [0, 1]), (mixed_cnet, 0)]
+CASES = [
+    *product([mixed_rat, mixed_hclt, mixed_selective, mixed_graph], [0, 1]),
+    (mixed_cnet, 0),
+    (mixed_mixture, 0),
+]
 
 
 @pytest.fixture(

@@ -18,6 +18,7 @@ from tests.support.circuits import (
     SEEDS,
     agreeing,
     all_states,
+    random_graph,
     random_made,
     random_pd,
     random_rat,
@@ -112,7 +113,7 @@ def test_samples_follow_the_distribution(model, states, given):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("family", [random_rat, random_pd])
+@pytest.mark.parametrize("family", [random_rat, random_pd, random_graph])
 def test_gaussian_queries_match_numerical_integration(seed, family):
     model = family(seed, variables=2, gaussian=True, spread=0.7).double()
     axis = torch.linspace(-25, 25, 251, dtype=torch.float64)

@@ -34,6 +34,7 @@ MIXED = [
     lambda seed, levels: mixed.mixed_rat(seed, levels, 3),
     mixed.mixed_selective,
     mixed.mixed_prototypes,
+    lambda seed, levels: mixed.mixed_graph(3 * seed + 1, levels),
 ]
 NORMS = [2, torch.inf]
 

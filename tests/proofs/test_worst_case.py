@@ -16,7 +16,9 @@ from tests.support.circuits import (
     SEEDS,
     all_states,
     random_cnet,
+    random_graph,
     random_hclt,
+    random_mixture,
     random_pd,
     random_rat,
     random_selective,
@@ -51,10 +53,12 @@ def test_the_exact_search_equals_brute_force(seed, h, monkeypatch):
 
 @pytest.mark.parametrize("h", BUDGETS)
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("family", [random_rat, random_hclt, random_pd, random_selective])
+@pytest.mark.parametrize(
+    "family", [random_rat, random_hclt, random_pd, random_selective, random_graph, random_mixture]
+)
 def test_the_bound_and_the_point_enclose_the_true_minimum(family, seed, h):
     model = family(seed, VARIABLES, spread=[1, 3, 20][seed % 3]).double()
-    x = with_missing(some_rows(), 0.2 * (seed % 4 == 3))
+    x = with_missing(some_rows(), 0.2 * (seed % 4 == 3 and model.worst_case_by == "convexity"))
     y = torch.randint(model.classes, (len(x),)) if (seed + h) % 2 else None
     worst = pcbench.worst_case(model, x, h, steps=1 + seed % 4, branchings=seed % 5, y=y)
     truth = true_minimum(model, x, h, y)

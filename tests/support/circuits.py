@@ -8,6 +8,7 @@ import torch
 from scipy.special import log_expit, logsumexp, softmax
 from scipy.stats import norm
 
+import pcbench
 from pcbench.baselines.made import Made
 from pcbench.circuits.chow_liu import ROOT
 from pcbench.circuits.class_selective import ClassSelective
@@ -16,12 +17,15 @@ from pcbench.circuits.hclt import HiddenChowLiuTree
 from pcbench.circuits.image_layouts import convolutional_layout
 from pcbench.circuits.layered import LayeredCircuit
 from pcbench.circuits.leaves import BERNOULLI, LOGIT_LIMIT, BernoulliLeaves
+from pcbench.circuits.mixture import Mixture
 from pcbench.circuits.poon_domingos import PoonDomingos
 from pcbench.circuits.prototypes import Prototypes
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
 from pcbench.circuits.sums import WEIGHT_FLOOR
 from pcbench.circuits.windows import halving_windows, overlapping_windows
+from pcbench.data.preprocessing import BIT, NUMBER
+from tests.support.graphs import Maker
 
 SEEDS = range(12)
 GAUSSIAN = {"name": "gaussian", "min_variance": 0.01}
@@ -120,6 +124,24 @@ def random_prototypes(seed, variables=None, spread=1.5, family=None, classes=Non
     return _randomised(model, seed, spread)
 
 
+def random_graph(seed, variables=None, spread=1.5, gaussian=False, classes=None, cuts=0.0):
+    levels = [NUMBER if gaussian else BIT] * (variables or 2 + seed % 6)
+    roots = Maker(seed, levels, cuts, rough=0.2).roots(classes or 1 + seed % 3)
+    return _randomised(pcbench.convert(roots), seed, min(spread, 3) if gaussian else spread)
+
+
+def random_logical(seed, variables=None, spread=1.5):
+    """With indicators, but without impossible rows. Even seeds are deterministic."""
+    return random_graph(seed, variables or 3 + seed % 5, spread, cuts=0.6 if seed % 2 else 1)
+
+
+def random_mixture(seed, variables=None, spread=1.5):
+    variables = variables or 3 + seed % 4
+    family = [partial(random_rat, classes=2), random_cnet, random_hclt][seed % 3]
+    members = [family(10 * seed + own, variables) for own in range(2 + seed % 2)]
+    return _randomised(Mixture(members), seed, spread)
+
+
 def random_made(seed, variables=None, spread=0.7, gaussian=False):
     random = np.random.default_rng(seed)
     drawn, classes, depth, width = random.integers([2, 1, 1, 2], [8, 4, 4, 12]).tolist()
@@ -135,6 +157,9 @@ FAMILIES = [
     random_pd,
     random_selective,
     random_prototypes,
+    random_graph,
+    random_logical,
+    random_mixture,
 ]
 DENSITIES = [*FAMILIES, random_made]
 

@@ -8,14 +8,19 @@ import torch
 from pcbench.circuits.category_cutset import CategoryCutset
 from pcbench.circuits.category_trees import learn_category_cutsets, sizes_of
 from pcbench.circuits.class_selective import ClassSelective
+from pcbench.circuits.graphs.checks import listed
+from pcbench.circuits.graphs.circuit import GraphCircuit
+from pcbench.circuits.graphs.wiring import wire
 from pcbench.circuits.hclt import HiddenChowLiuTree
 from pcbench.circuits.mixed import mixed
+from pcbench.circuits.mixture import Mixture
 from pcbench.circuits.prototypes import Prototypes
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.region_graph import random_leaf_scopes
 from pcbench.data.dataset import Dataset, Split, value_range
 from pcbench.data.preprocessing import BIT, NUMBER, Preprocessing
 from tests.support.circuits import random_tree
+from tests.support.graphs import Maker
 
 GRID = torch.linspace(-14, 14, 141, dtype=torch.float64)  # integrates these Gaussians to 1e-9
 
@@ -50,6 +55,18 @@ def mixed_cnet(seed, levels):
     return _randomised(
         CategoryCutset(levels, learn_category_cutsets(codes, codes, sizes, seed % 4, 1, 0.1)), seed
     )
+
+
+def mixed_graph(seed, levels):
+    roots = Maker(seed, levels).roots(1 + seed % 3)
+    listing, roots = listed(roots, bits=False)
+    return _randomised(
+        GraphCircuit(wire(listing, roots, len(levels)).wiring, mixed(levels, 0.2)), seed
+    )
+
+
+def mixed_mixture(seed, levels):
+    return _randomised(Mixture([mixed_rat(seed + own, levels, 2) for own in range(2)]), seed)
 
 
 def mixed_selective(seed, levels):

@@ -30,6 +30,7 @@ ON_NUMBERS = {
     "selective": gaussian_selective,
     "prototypes": lambda seed, n: circuits.random_prototypes(seed, n, family=TIED, classes=3),
     "binned": binned,
+    "graph": lambda seed, n: circuits.random_graph(seed, n, gaussian=True, classes=2 + seed % 2),
 }
 
 

@@ -61,8 +61,8 @@ class Trait(Enum):
     LATENT = (
         "a circuit with latent variables",
         "model",
-        "Choose rat, hclt or prototypes. On bits, mode=robust trains clt and cnet on their exact "
-        "worst case.",
+        "Choose rat, hclt or prototypes. On bits, mode=robust trains clt, cnet and a PSDD on their "
+        "exact worst case.",
     )
     TANGENTS = (
         "a bound on the likelihood of numbers and categories",
@@ -70,6 +70,7 @@ class Trait(Enum):
         "Choose rat or hclt, or attack=greedy.",
     )
     EXACT_SEARCH = "an exact search", "model", "Choose clt or cnet, or set mode.adversary=greedy."
+    WEIGHTS = "weights of its own", "model", "Choose model=file model.path=FILE."
     CONVOLUTIONS = "convolutional layers", "model", "Choose model=conv_small."
     LIKELIHOOD_LOSS = "a likelihood objective", "mode", "Set optimizer=adam, or change the mode."
 
@@ -197,6 +198,7 @@ def check_size(weights: int, settings: str) -> None:
 
 class ModeSettings(Component):
     mode_kind: ClassVar = ModeKind()
+    trains: ClassVar = True
 
     @abstractmethod
     def build(self, model: Model, schedule: Schedule) -> Mode: ...

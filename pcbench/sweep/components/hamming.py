@@ -120,26 +120,26 @@ class Random(HammingAttack):
         return worst_random_neighbour(model, x, self.h, self.neighbours, stream, allowed)
 
 
-class WorstCase(OnLikelihood):
+class ProvenLikelihood(OnLikelihood):
     needs: ClassVar = frozenset({Trait.LIKELIHOOD, Trait.CIRCUIT})
 
     h: IfUsed[NonNegativeInt]
     steps: PositiveInt
-    branchings: int = Field(ge=0, le=1000)
     eps: IfUsed[NonNegativeFloat]
     norm: IfUsed[Norm]
 
     def check(self, model: ModelSettings, data: Dataset) -> None:
-        if not (data.binary or Trait.TANGENTS in model.offers()):
+        offers = model.offers() - model.lacking(data)
+        if not (data.binary or Trait.TANGENTS in offers):
             raise InvalidCellError(
-                f"attack=worst_case needs {Trait.TANGENTS.description}, which model={model.name} "
+                f"attack={self.name} needs {Trait.TANGENTS.description}, which model={model.name} "
                 f"does not have. {Trait.TANGENTS.advice}"
             )
         if not (data.exposed(discrete=True) or data.exposed(discrete=False)):
-            raise InvalidCellError("threat.fixed leaves attack=worst_case nothing to change.")
-        if Trait.EXACT_SEARCH in model.offers() and not data.complete:
+            raise InvalidCellError(f"threat.fixed leaves attack={self.name} nothing to change.")
+        if Trait.LATENT not in offers and not data.complete:
             raise InvalidCellError(
-                "The exact search of clt and cnet needs rows without missing values. "
+                f"The exact search of model={model.name} needs rows without missing values. "
                 "Choose attack=greedy, or a model such as hclt."
             )
 
@@ -148,6 +148,10 @@ class WorstCase(OnLikelihood):
         return self.model_copy(
             update=unused if data.exposed(discrete=False) else {"eps": None, "norm": None}
         )
+
+
+class WorstCase(ProvenLikelihood):
+    branchings: int = Field(ge=0, le=1000)
 
     def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
         from pcbench.attacks.rules import Rules
@@ -161,6 +165,16 @@ class WorstCase(OnLikelihood):
         return WorstCases(
             model, data, bench, self.samples, lambda own, x, *_: search(own, x), (), search
         )
+
+
+class Wasserstein(ProvenLikelihood):
+    reach: PositiveInt
+
+    def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
+        from pcbench.evaluation.shared_budget import SharedBudgets
+
+        budget = self.h or 0, self.eps or 0, NORMS[self.norm] if self.norm else None
+        return SharedBudgets.of(model, data, bench, self.samples, *budget, self.reach, self.steps)
 
 
 class Evidence(HammingAttack):

@@ -155,6 +155,33 @@ class Hclt(LearnedTree, WithLeaves):
         return circuit
 
 
+class LearnSpn(LearnedTree, WithLeaves):
+    provides: ClassVar = LATENT_CIRCUIT | {Trait.CLASSES}
+    default_lr: ClassVar = 0.03
+
+    min_rows: PositiveInt
+    threshold: PositiveFloat
+    smoothing: PositiveFloat
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        import torch
+
+        from pcbench.circuits.graphs.build import started_on
+        from pcbench.circuits.learnspn import Limits, learn_spn
+
+        limits, seed = (
+            Limits(self.min_rows, self.threshold, self.smoothing),
+            torch.randint(2**31, ()),
+        )
+        x, y = data.train.x, data.train.y
+        tables = [x] if y is None else [x[y == label] for label in range(data.classes)]
+        roots = [learn_spn(own, data.levels, limits, int(seed)) for own in tables]
+        return started_on(roots, data, self.family(data))
+
+    def baseline(self) -> ModelSettings:
+        return EqualSizeMlp.of(self)
+
+
 class Cutset(LearnedTree):
     needs: ClassVar = frozenset({Trait.DISCRETE})
     provides: ClassVar = CIRCUIT | {Trait.EXACT_SEARCH}

@@ -156,4 +156,29 @@ class Regularized(Robust):
         return modes.Regularized(cast("Density", model), schedule, *self.search(), self.lam)
 
 
+class Wasserstein(WithAdversary, Generative):
+    mode_kind: ClassVar = ModeKind(rank=8)
+
+    reach: PositiveInt
+
+    def build(self, model: Model, schedule: Schedule) -> Mode:
+        from pcbench.attacks.adversaries import sharing
+        from pcbench.training import modes
+
+        norm = NORMS[self.norm] if self.norm else None
+        adversary = sharing(self.h or 0, norm, self.steps or 1, self.reach)
+        return modes.Robust(cast("Density", model), schedule, adversary, self.eps or 0)
+
+
+class Given(ModeSettings):
+    under_threat: ClassVar = False
+    trains: ClassVar = False
+    mode_kind: ClassVar = ModeKind(rank=-1)
+    needs: ClassVar = frozenset({Trait.WEIGHTS})
+    provides: ClassVar = frozenset({Trait.LIKELIHOOD_LOSS})  # no optimiser is at odds with it
+
+    def build(self, model: Model, schedule: Schedule) -> Mode:
+        raise TypeError("mode=given has no loss.")
+
+
 GENERATIVE = Generative.model_validate({"_target_": f"{__name__}.Generative", "name": "generative"})

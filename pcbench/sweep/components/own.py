@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -15,8 +15,14 @@ from pcbench.attacks.norms import NORMS, Norm
 from pcbench.errors import ConfigError
 from pcbench.results.kinds import AttackKind
 from pcbench.sweep.components.attacks import ClassifierAttack
-from pcbench.sweep.components.base import Component, ModelSettings, ModeSettings, Trait
-from pcbench.sweep.components.networks import encoded_levels
+from pcbench.sweep.components.base import (
+    LATENT_CIRCUIT,
+    Component,
+    ModelSettings,
+    ModeSettings,
+    Trait,
+)
+from pcbench.sweep.components.networks import EqualSizeMlp, WithLeaves, encoded_levels
 
 if TYPE_CHECKING:
     from pcbench.attacks.norm_bounded import Attack
@@ -25,6 +31,7 @@ if TYPE_CHECKING:
     from pcbench.training.modes import Mode, Schedule
 
 BATCH = 32
+MIN_VARIANCE = 0.01  # of the Gaussian leaves of a graph, unless its file sets one
 
 
 class Own(Component):
@@ -100,6 +107,50 @@ class OwnModel(ModelSettings, Own):
         return self
 
 
+class OwnGraph(WithLeaves, Own):
+    """A function that returns a `pcbench.graph`. Unless it takes `classes` and returns a root for
+    each, it is called once for each class."""
+
+    default_lr: ClassVar = 0.1
+    _tried: ClassVar[dict[str, set[Trait]]] = {}
+
+    @property
+    def supplied(self) -> tuple[str, ...]:  # type: ignore[override]
+        asked = inspect.signature(self.user_class).parameters
+        return ("variables", "classes") if "classes" in asked else ("variables",)
+
+    def offers(self) -> frozenset[Trait]:
+        return LATENT_CIRCUIT | {Trait.CLASSES}
+
+    def lacking(self, data: Dataset) -> set[Trait]:
+        from pcbench.proofs.relaxation import latent_parts
+
+        key = json.dumps([id(self.user_class), self.arguments, data.training_checksum])
+        if key not in self._tried:
+            latent = latent_parts(self.build(None, data))
+            self._tried[key] = set() if latent else {Trait.LATENT, Trait.TANGENTS}
+        return self._tried[key]
+
+    def build(self, layout: Any, data: Dataset) -> Model:
+        from pcbench.circuits.graphs.build import started_on
+        from pcbench.circuits.region_graph import StructureError
+
+        function = partial(self.user_class, variables=data.variables, **self.arguments)
+        if "classes" in self.supplied:
+            roots = function(classes=data.classes)
+        else:
+            roots = [function() for _ in range(data.classes)]
+        if not isinstance(roots, Sequence) or len(roots) != data.classes:
+            raise ConfigError(f"{self.target} takes `classes`, so it must return that many roots.")
+        try:
+            return started_on(roots, data, self.family(data))
+        except StructureError as error:
+            raise ConfigError(f"{self.target}: {error}") from None
+
+    def baseline(self) -> ModelSettings:
+        return EqualSizeMlp.of(self)
+
+
 class OwnMode(ModeSettings, Own):
     under_threat: ClassVar[bool | None] = False
 
@@ -142,7 +193,7 @@ class OwnBoundedAttack(OwnClosestAttack):
 
 def settings_for(
     group: str,
-    kind: type,
+    kind: Any,
     values: Mapping[str, Any],
     shared: Container[str],
     defaulted: Container[str],
@@ -166,6 +217,11 @@ def settings_for(
     arguments = {key: value for key, value in values.items() if is_argument(key)}
     ours = {key: values[key] for key in ("_target_", "name") if key in values}
     ours["arguments"] = arguments
+    if inspect.isfunction(kind):
+        floor = values.get("min_variance", MIN_VARIANCE)
+        if "min_variance" not in parameters:
+            arguments.pop("min_variance", None)
+        return OwnGraph, ours | {"min_variance": floor}
     if group == "model" and hasattr(kind, "named_parameters"):
         return OwnModel, ours
     if group not in ("attack", "mode"):

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from pcbench.attacks.norms import NORMS, Norm
 from pcbench.errors import InvalidCellError
 from pcbench.results.kinds import AttackKind, ModeKind
-from pcbench.sweep.components.attacks import MinNorm
+from pcbench.sweep.components.attacks import DeclaredAttack, MinNorm
 from pcbench.sweep.components.base import IfUsed, ModelSettings, Trait
 from pcbench.sweep.components.modes import WithAdversary
 
@@ -51,6 +51,20 @@ class Certify(MinNorm):
         return Brackets(
             model, data, bench, self.samples, searches, *threat, self.passes, self.limit
         )
+
+
+class Credal(DeclaredAttack):
+    under_threat: ClassVar = False
+    needs: ClassVar = Certify.needs
+
+    def check(self, model: ModelSettings, data: Dataset) -> None:
+        if Trait.LATENT not in model.offers() - model.lacking(data) and not data.complete:
+            raise InvalidCellError(f"attack=credal needs complete rows for model={model.name}.")
+
+    def protocol(self, model: Model, data: Dataset, bench: Bench) -> Protocol:
+        from pcbench.evaluation.credal import Contaminations
+
+        return Contaminations(model, data, bench, self.samples)
 
 
 class Certified(WithAdversary):

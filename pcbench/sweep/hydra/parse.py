@@ -1,6 +1,7 @@
 """Turn Hydra's composed config into typed settings, or into one clear error."""
 
 from importlib import import_module
+from inspect import isfunction
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -94,7 +95,7 @@ def _parse(config: DictConfig) -> Command:
 def _component(group: str, values: Any, unset: set[str], axes: dict[str, Any]) -> Settings:
     """`unset` are the shared keys that still have the values of conf/config.yaml."""
     kind, shared = _target(group, values), SHARED.get(group, set())
-    if not issubclass(kind, Settings):
+    if isfunction(kind) or not issubclass(kind, Settings):
         return _validate(*settings_for(group, kind, values, shared, unset, axes), group)
     fields = kind.model_fields
     unused = shared - fields.keys()
@@ -107,7 +108,7 @@ def _component(group: str, values: Any, unset: set[str], axes: dict[str, Any]) -
     return _validate(kind, own, group)
 
 
-def _target(group: str, values: Any) -> type[Any]:
+def _target(group: str, values: Any) -> Any:
     if not (isinstance(values, dict) and "." in str(values.get("_target_"))):
         raise ConfigError(f"{group} names no class. Choose {group}=NAME.")
     module, _, name = values["_target_"].rpartition(".")
@@ -118,7 +119,7 @@ def _target(group: str, values: Any) -> type[Any]:
             f"{group}._target_={module}.{name} cannot be imported: {error}. "
             "Your own Python files belong in the folder that --config-dir names."
         ) from error
-    if not isinstance(kind, type):
+    if not (isinstance(kind, type) or (isfunction(kind) and group.startswith("model"))):
         raise ConfigError(f"{group}._target_={module}.{name} is not a class.")
     return kind
 

@@ -1,0 +1,2 @@
+defaults:
+  - /model/learnspn@_here_

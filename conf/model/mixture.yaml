@@ -1,0 +1,9 @@
+# The average of several circuits. model/member=cnet chooses their structure.
+defaults:
+  - _self_
+  - member: hclt
+
+_target_: pcbench.sweep.components.composites.Mixture
+name: mixture
+members: 4
+bagged: true # each learns its structure from rows that are drawn with replacement

@@ -1,0 +1,3 @@
+_target_: hidden_markov.chain
+name: hidden_markov
+states: 8

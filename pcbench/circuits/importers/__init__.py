@@ -1,0 +1,1 @@
+"""Circuits that other programs have trained, as nodes of `pcbench.graph`."""
