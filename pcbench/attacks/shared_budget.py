@@ -13,8 +13,8 @@ BISECTIONS = 24
 
 
 class SharedBudget(Ruled):
-    """Each row is attacked with several multiples of the budget, up to `reach`. It gets the one that
-    costs it most beyond a price, and the price keeps the mean multiple within 1."""
+    """Each row is attacked with several multiples of the budget, up to `reach`. It gets the one
+    that costs it most beyond a price, and the price keeps the mean multiple within 1."""
 
     def __init__(self, change: Ruled, h: int, move: ProjectedDescent | None, reach: int) -> None:
         super().__init__()

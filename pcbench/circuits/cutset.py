@@ -89,8 +89,8 @@ class CutsetNetwork(Circuit):
             )
 
     def weights_used(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor | float]:
-        """Weights (n, m), and which of them multiply to each complete row's probability; and the log
-        of any other factor."""
+        """Weights (n, m), and which of them multiply to each complete row's probability; and the
+        log of any other factor."""
         leaf = self._mismatches(x).argmin(1)
         branches = functional.pad(self.branches().flatten(), (0, 1), value=1)
         path = self.path_branches[leaf]

@@ -7,6 +7,7 @@ anew can only widen that range, so one pass bounds any circuit.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -22,6 +23,7 @@ from pcbench.circuits.hclt import HiddenChowLiuTree
 from pcbench.circuits.layered import LayeredCircuit
 from pcbench.circuits.mixture import Mixture
 from pcbench.circuits.poon_domingos import PoonDomingos
+from pcbench.circuits.products import Products
 from pcbench.circuits.prototypes import Prototypes
 from pcbench.circuits.rat import RatSpn
 from pcbench.circuits.sums import Scaled, mix, mix_products
@@ -139,7 +141,7 @@ def _hidden_tree(model: HiddenChowLiuTree, x: Tensor, taint: Taint) -> Tensor:
 
 def _layered(model: LayeredCircuit, x: Tensor, taint: Taint) -> Tensor:
     values = model._leaf_log_values(x)
-    for products, weights in zip(model.products, model.sums, strict=True):
+    for products, weights in zip(cast(list[Products], model.products), model.sums, strict=True):
         values = taint.mix(weights(), products.of_logs(values))
     inputs = model.top.of_logs(values).flatten(0, 1)
     return taint.mix(model.roots(), torch.unflatten(inputs, 0, (model.root_groups, -1))).flatten(

@@ -174,7 +174,7 @@ class Levels(Layer):
         A root's flow comes from a term of its own, after the others."""
         if device not in self._bags:
             with torch.inference_mode(False):
-                sizes, children = (self.wiring[key].to(device) for key in ("factors", "children"))  # type: ignore[literal-required]
+                sizes, children = (self.wiring[key].to(device) for key in ("factors", "children"))
                 sizes = torch.cat([sizes, sizes.new_ones(len(self.roots))])
                 children = torch.cat([children, self.roots.to(children)])
                 holders = torch.repeat_interleave(sizes)[children.argsort(stable=True)]

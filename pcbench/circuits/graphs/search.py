@@ -45,7 +45,7 @@ class Search:
         return torch.cat(parts, 1).masked_fill(~self._full_roots[:, None], -torch.inf)
 
     def _chunks(self, x: Tensor, h: int) -> tuple[Tensor, ...]:
-        return x.split(max(1, TABLE_ELEMENTS // (self.pairs.one * (h + 1))))
+        return tuple(x.split(max(1, TABLE_ELEMENTS // (self.pairs.one * (h + 1)))))
 
     @cached_property
     def _weights(self) -> Tensor:

@@ -50,8 +50,8 @@ class Support:
     """A sum is *deterministic* if no row is possible under two of its terms, and *full* if it calls
     every row possible. Each is claimed only where it is proven.
 
-    Two sums are compared term by term, and two products factor by factor. That settles every circuit
-    whose products split their scopes alike, as a PSDD's do, and every decision tree.
+    Two sums are compared term by term, and two products factor by factor. That settles every
+    circuit whose products split their scopes alike, as a PSDD's do, and every decision tree.
     """
 
     def __init__(self, pairs: Pairs, variable: list[int], variables: int) -> None:

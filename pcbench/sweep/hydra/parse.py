@@ -105,7 +105,8 @@ def _component(group: str, values: Any, unset: set[str], axes: dict[str, Any]) -
     for key, value in own.items():
         if key in fields and isinstance(value, dict) and "_target_" in value:
             own[key] = _component(f"{group}.{key}", value, set(), axes)
-    return _validate(kind, own, group)
+    settings: Settings = _validate(kind, own, group)
+    return settings
 
 
 def _target(group: str, values: Any) -> Any:
