@@ -33,8 +33,20 @@ SMALL = {
     "branchings": 1,
     "passes": 1,
     "limit": 1,
+    "members": 2,
+    "reach": 1,
 }
-ON_BITS = {"none", "greedy", "random", "worst_case", "evidence", "completion", "missing", "certify"}
+ON_CLASSES = {"missing", "certify", "credal"}
+ON_BITS = {
+    "none",
+    "greedy",
+    "random",
+    "worst_case",
+    "wasserstein",
+    "evidence",
+    "completion",
+} | ON_CLASSES
+TRAINED = set(options("mode")) - {"given"}
 BY_GRADIENT = (
     "discriminative",
     "hybrid",
@@ -58,7 +70,7 @@ def files(tmp_path_factory):
 
 
 def shrunk(config):
-    for node in (config.model.get("member", config.model), config.attack):
+    for node in (config.model, config.model.get("member", {}), config.mode, config.attack):
         node.update({key: value for key, value in SMALL.items() if key in node})
     if config.attack.name in ("cw", "hsj"):
         config.attack.steps = 1
@@ -101,21 +113,21 @@ def run_all(tmp_path, files, model, attacks):
 
 def expected_pairs(model):
     """From the table of valid cells in docs/configuration.md."""
-    likelihood = {"generative", "robust", "regularized"}
+    likelihood = {"generative", "robust", "regularized", "wasserstein"}
     networks = {"baseline", "discriminative", "adversarial"}
     on_reals = set(options("attack")) - ON_BITS | {"none"}
-    if model in ("hclt", "clt", "cnet"):
-        modes = likelihood | {"certified"} if model == "hclt" else likelihood
-        return set(product(modes, ON_BITS - {"missing", "certify"}))
+    if model in ("hclt", "clt", "cnet", "mixture"):
+        modes = likelihood if model in ("clt", "cnet") else likelihood | {"certified"}
+        return set(product(modes, ON_BITS - ON_CLASSES))
     if model in ("mlp", "cnn"):
         return set(product(networks, on_reals | {"greedy"}))
     if model == "made":
-        return set(product(set(options("mode")) - {"certified"}, on_reals | {"greedy", "random"}))
-    pairs = set(product(options("mode"), on_reals | {"greedy"}))
-    return pairs | set(product(set(options("mode")) - {"baseline"}, ON_BITS))
+        return set(product(TRAINED - {"certified"}, on_reals | {"greedy", "random"}))
+    pairs = set(product(TRAINED, on_reals | {"greedy"}))
+    return pairs | set(product(TRAINED - {"baseline"}, ON_BITS))
 
 
-@pytest.mark.parametrize("model", options("model"))
+@pytest.mark.parametrize("model", sorted(set(options("model")) - {"file"}))
 def test_every_valid_pairing_runs(tmp_path, files, model):
     attacks = ["none", "greedy"] if model in OTHER_SIZES else options("attack")
     expected = {(mode, attack) for mode, attack in expected_pairs(model) if attack in attacks}
