@@ -1,7 +1,7 @@
 # The average of several circuits. model/member=cnet chooses their structure.
 defaults:
   - _self_
-  - member: hclt
+  - member: hclt_large
 
 _target_: pcbench.sweep.components.composites.Mixture
 name: mixture

@@ -136,6 +136,8 @@ def test_a_sweep_reuses_what_its_keys_say(checkout):
     [
         *CELLS.values(),
         "dataset=digits model=pd mode=hybrid attack=missing",
+        "model=learnspn model.min_rows=500 attack=credal",
+        "model=mixture model/member=clt model.members=2 mode=wasserstein attack=wasserstein",
         "dataset=digits model=pd mode=baseline attack=cw",
         "dataset=digits model=rat_image mode=regularized attack=ensemble attack.hsj_steps=1",
         "dataset=large_digits model=cnn mode=baseline attack=mnist_c attack.source=generated",

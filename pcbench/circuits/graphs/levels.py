@@ -174,14 +174,14 @@ class Levels(Layer):
         A root's flow comes from a term of its own, after the others."""
         if device not in self._bags:
             with torch.inference_mode(False):
-                sizes, children = (self.wiring[key].to(device) for key in ("factors", "children"))
+                sizes, children = self.wiring["factors"], self.wiring["children"]
                 sizes = torch.cat([sizes, sizes.new_ones(len(self.roots))])
-                children = torch.cat([children, self.roots.to(children)])
+                children = torch.cat([children, children.new_tensor(self.wiring["roots"])])
                 holders = torch.repeat_interleave(sizes)[children.argsort(stable=True)]
                 units = [slice(0, self.inputs), *(level.units for level in self.levels)]
                 self._bags[device] = (
-                    _split(children, sizes, [level.terms for level in self.levels]),
-                    _split(holders, children.bincount(minlength=self.units), units),
+                    _split(children, sizes, [level.terms for level in self.levels], device),
+                    _split(holders, children.bincount(minlength=self.units), units, device),
                 )
         return self._bags[device]
 
@@ -250,6 +250,7 @@ def _levels(groups: list[list[int]], inputs: int) -> list[Level]:
     return levels
 
 
-def _split(rows: Tensor, sizes: Tensor, parts: list[slice]) -> list[Bags]:
+def _split(rows: Tensor, sizes: Tensor, parts: list[slice], device: torch.device) -> list[Bags]:
     starts = [0, *sizes.cumsum(0).tolist()]
+    rows, sizes = rows.to(device), sizes.to(device)
     return [Bags.of(rows[starts[own.start] : starts[own.stop]], sizes[own]) for own in parts]

@@ -24,6 +24,7 @@ class LogicalCircuit(Circuit):
 
     rules_out = True
     variable: Tensor  # (inputs,): of each leaf, then of each indicator
+    inputs_of: Tensor  # (variables,): how many each has
 
     def __init__(self, wiring: Wiring) -> None:
         super().__init__(len(wiring["leaves"]), len(wiring["roots"]))
@@ -32,6 +33,7 @@ class LogicalCircuit(Circuit):
         of_leaves = self.leaves.slots.flatten().repeat_interleave(wiring["units"])
         variable = torch.cat([of_leaves, torch.arange(self.variables).repeat_interleave(2)])
         self.register_buffer("variable", variable, persistent=False)
+        self.register_buffer("inputs_of", variable.bincount(), persistent=False)
         self.levels = Levels(wiring, len(variable))
         self.prior = SumWeights(self.classes, spread=0.0)
         self.cpu_chunk = chunk_for(self.levels)
@@ -88,13 +90,17 @@ class LogicalCircuit(Circuit):
         missed = torch.stack([x.T == 1, x.T == 0], 1).flatten(0, 1)
         return torch.cat([leaves, missed.to(x.dtype) * RULED_OUT])
 
+    def _ends(self, like: Tensor) -> Tensor:
+        """(inputs, 2): their log values at 0 and at 1."""
+        return self.inputs(torch.arange(2).to(like)[:, None].expand(-1, self.variables))
+
     def _search(self, x: Tensor, allowed: Tensor | None) -> Search:
         if self.may_miss_values(x):
             raise ValueError("The search of a circuit with indicators needs complete rows.")
         free = x.new_ones(self.variables).bool() if allowed is None else allowed
-        ends = self.inputs(torch.stack([x.new_zeros(self.variables), x.new_ones(self.variables)]))
+        ends = _with_zeros(self._ends(x))
         pairs, log_weights = self.pairs(x.device), self.levels.terms()[0]
-        return Search(pairs, self.support, log_weights, _with_zeros(ends), self.variable, free)
+        return Search(pairs, self.support, log_weights, ends, self.variable, free)
 
     def _log_joint(self, x: Tensor) -> Tensor:
         return _with_zeros(self.levels(self.inputs(x)) + self.prior().log())
@@ -117,7 +123,7 @@ class LogicalCircuit(Circuit):
         self._need_possible(observe(log_joint, y))
         y = choose(log_joint.softmax(1), generator) if y is None else y
         reached = self.levels.drawn(self.inputs(x), y, generator)
-        ones = self.inputs(torch.ones_like(x[:1]))[:, 0].exp()
+        ones = self._ends(x)[:, 1].exp()
         bits = torch.bernoulli(ones[reached], generator=generator)
         return torch.empty_like(x).scatter_(1, self.variable[reached], bits)
 
@@ -140,7 +146,7 @@ class LogicalCircuit(Circuit):
             by_term[levels.products :].masked_fill_(others, RULED_OUT)
 
         def derivatives(holders: Bags, units: slice) -> Tensor:
-            unit, sibling = pairs.siblings(holders, units)
+            unit, sibling = pairs.siblings[units.start]
             messages = by_term.index_select(0, holders.rows).add_(values.index_select(0, sibling))
             return _log2_sums(messages, unit, holders)
 
@@ -149,11 +155,10 @@ class LogicalCircuit(Circuit):
             owners = pairs.owner[level.terms] - level.units.start
             own = derivatives(holders, level.units).index_select(0, owners)
             torch.add(own, weights[level.terms], out=by_term[level.terms])
-        of_inputs, order = derivatives(to_inputs, slice(0, levels.inputs)), self.variable.argsort()
-        variable = self.variable[order]
-        by_variable = Bags.of(order, variable.bincount(minlength=self.variables))
-        ends = self.inputs(torch.stack([x.new_zeros(self.variables), x.new_ones(self.variables)]))
-        sides = ((of_inputs + end[:, None] * LOG2_E)[order] for end in ends.T)
+        of_inputs = derivatives(to_inputs, slice(0, levels.inputs))
+        variable, order = self.variable.sort()
+        by_variable = Bags.of(order, self.inputs_of)
+        sides = ((of_inputs + end[:, None] * LOG2_E)[order] for end in self._ends(x).T)
         sums = [_log2_sums(own, variable, by_variable).T for own in sides]
         return _with_zeros(torch.stack(sums) * LN_2)
 

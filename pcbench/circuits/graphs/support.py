@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pcbench.circuits.graphs.levels import Bags, Levels
+from pcbench.circuits.graphs.levels import Levels
 
 MOST_COMPARISONS = 5_000_000  # beyond them, a sum does not count as deterministic
 DEEPEST = 200  # of a comparison, which recurses
@@ -17,33 +17,31 @@ class Pairs:
 
     def __init__(self, levels: Levels, device: torch.device) -> None:
         self.levels, self.inputs, self.one = levels.levels, levels.inputs, levels.units
-        self.roots = levels.roots.to(device)
-        factors, children = (
-            levels.wiring["factors"].to(device),
-            levels.wiring["children"].to(device),
-        )
+        self.roots = torch.tensor(levels.wiring["roots"])
+        factors, children = levels.wiring["factors"], levels.wiring["children"]
         last = factors.cumsum(0) - 1
         self.left = children[last - factors + 1].long()
         self.right = children[last].long().where(factors == 2, self.one)
         shapes = [group.shape for level in self.levels for group in level.groups]
         sizes = [0] * self.inputs + [terms for blocks, _, terms in shapes for _ in range(blocks)]
-        self.sizes = torch.tensor([*sizes, 0], device=device)  # each unit's number of terms
+        self.sizes = torch.tensor([*sizes, 0])  # each unit's number of terms
         self.first = self.sizes.cumsum(0) - self.sizes
         self.owner = torch.repeat_interleave(self.sizes)
         self._weighted = (self.sizes[self.owner] > 1).nonzero()[:, 0]
-        self._siblings: dict[int, tuple[Tensor, Tensor]] = {}
+        both = torch.cat([self.left + self.right, self.roots + self.one])
+        parts = [slice(0, self.inputs), *(level.units for level in self.levels)]
+        # For each of `Levels.bags`' terms that hold a unit: which of the level's units that is,
+        # and the term's other factor.
+        self.siblings = {}
+        for units, holders in zip(parts, levels.bags(both.device)[1], strict=True):
+            starts = functional.pad(holders.starts, (0, 1), value=len(holders.rows))
+            unit = torch.repeat_interleave(starts.diff().long())
+            other = both[holders.rows] - unit - units.start
+            self.siblings[units.start] = unit.to(device), other.to(device)
+        vars(self).update({k: v.to(device) for k, v in vars(self).items() if isinstance(v, Tensor)})
 
     def by_term(self, log_weights: Tensor) -> Tensor:
         return log_weights.new_zeros(len(self.left)).index_copy_(0, self._weighted, log_weights)
-
-    def siblings(self, holders: Bags, units: slice) -> tuple[Tensor, Tensor]:
-        """For each term that holds one of these units: which of them, and the other factor."""
-        if units.start not in self._siblings:
-            starts = functional.pad(holders.starts, (0, 1), value=len(holders.rows))
-            unit = torch.repeat_interleave(starts.diff().long())
-            both = torch.cat([self.left + self.right, self.roots + self.one])
-            self._siblings[units.start] = unit, both[holders.rows] - unit - units.start
-        return self._siblings[units.start]
 
 
 class Support:

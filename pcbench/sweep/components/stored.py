@@ -72,6 +72,13 @@ class File(ModelSettings):
         }
         return frozenset(trait for trait, present in found.items() if present)
 
+    def classes(self) -> tuple[str, ...]:
+        """No code names those of a stored model."""
+        from pcbench.models.base import Model
+
+        kinds = (type(own) for own in self.opened().model.modules() if isinstance(own, Model))
+        return (*super().classes(), *sorted({f"{k.__module__}.{k.__qualname__}" for k in kinds}))
+
     def resolve(self, data: Dataset) -> Self:
         model, sha256 = self.opened()
         if fault := _misfit(model, data):

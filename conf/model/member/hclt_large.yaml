@@ -1,0 +1,4 @@
+defaults:
+  - /model/hclt@_here_
+
+states: 32
