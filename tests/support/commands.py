@@ -13,6 +13,7 @@ from pcbench.sweep.hydra.compose import compose_point
 from pcbench.sweep.hydra.groups import CONFIG_FOLDER
 from pcbench.sweep.hydra.parse import parse_command
 from pcbench.sweep.run import run_single
+from tests.support.warm import run_warm
 
 ROOT = Path(__file__).parents[2]
 TINY = "model.repetitions=2 model.leaves=3 model.sums=3 trainer.max_epochs=2"
@@ -20,6 +21,8 @@ STARTED = []  # killed when their test ends
 
 
 def run(folder, arguments, script=ROOT / "run.py", python_options=()):
+    if not python_options:
+        return run_warm(folder, [script, *arguments.split()])
     command = [sys.executable, *python_options, script, *arguments.split()]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
