@@ -9,7 +9,7 @@ WANDB ?= $(BIN)/wandb
 THREADS ?= 1
 PEERS := .venv-peers
 PACKAGES := 'import sysconfig; print(sysconfig.get_path("purelib"))'
-BENCHMARKS := $(addprefix bench-,peers epochs scaling greedy_flip cutset min_norm certify adv_lib pgd start mixed_step mixed_tables own_table busy sweeps)
+BENCHMARKS := $(addprefix bench-,peers epochs scaling greedy_flip cutset min_norm label_only certify adv_lib pgd start mixed_step mixed_tables own_table busy sweeps)
 OUTPUTS := $(shell sed -nE 's/^((robust|thesis|study)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
 
 # The report is built even if cells failed, but not if no sweep began, as in a dry run.

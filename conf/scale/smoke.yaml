@@ -32,7 +32,7 @@ scale:
   fewer_images: "100"
   fewer_images_steps: 2
   mnist_c_source: generated
-  attack_steps: 3 # of hsj and cw
+  attack_steps: 3 # of cw, hsj, boundary and opt
   searched_tables: wdbc
   repetitions: 2,3
   leaves: "4"

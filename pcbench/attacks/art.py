@@ -1,7 +1,10 @@
 """Searches from the Adversarial Robustness Toolbox (ART)."""
 
+import logging
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +13,12 @@ from art.attacks import evasion
 from art.estimators.classification import PyTorchClassifier
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
+from pcbench.attacks.ration import Ration, rationed
 from pcbench.attacks.threat import Oracle, Threat, margin
 
-BISECTIONS = 12
+LEAST_GAIN = 1e-6  # of its distance, in a step of the boundary attack; less is rounding
 
 
 def fgm(oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, eps: float) -> Tensor:
@@ -55,56 +60,41 @@ def _carlini_wagner_linf(
 def hop_skip_jump(
     oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, steps: int, max_queries: int
 ) -> Tensor:
-    """From the nearest anchor of another class, since ART's own random start often fails, and
-    cannot be seeded. A row without such an anchor comes back unchanged."""
-    distances, nearest = threat.anchors.distances(x, y, threat.norm).min(1)
-    found = x.clone()
-    for row in distances.isfinite().nonzero():
+    """The algorithm ends with a binary search, which `rationed` supplies. ART leaves it out, and
+    returns points that are up to 1/√steps farther than they need be."""
+    attack = partial(_HopSkipJump, norm=threat.norm, max_iter=steps)
+    return _from_classes_alone(attack, oracle, x, y, threat, max_queries)
+
+
+def boundary(
+    oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, *, steps: int, max_queries: int
+) -> Tensor:
+    """A random walk along the boundary, in ℓ2."""
+    attack = partial(evasion.BoundaryAttack, targeted=False, max_iter=steps, min_epsilon=LEAST_GAIN)
+    # It warns whenever a walk ends early, which only says that the walk has converged.
+    log = logging.getLogger(evasion.BoundaryAttack.__module__)
+    with ExitStack() as stack:
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.ERROR)
+        return _from_classes_alone(attack, oracle, x, y, threat, max_queries)
+
+
+def _from_classes_alone(
+    make: Callable[..., Any], oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, max_queries: int
+) -> Tensor:
+    """Row by row, and from an anchor: ART's own random start often fails, and cannot be seeded."""
+
+    def walk(ration: Ration) -> Tensor:
+        def votes(points: Tensor) -> Tensor:
+            return functional.one_hot(ration.classes(points[None])[0], oracle.classes).cpu()
+
         # ART draws from NumPy's global stream.
-        np.random.seed([threat.seed, zlib.crc32(x[row].cpu().numpy().tobytes())])  # noqa: NPY002
-        start = threat.anchors.rows[nearest[row]]
-        ration = _Ration(oracle, x[row], y[row], threat, start, max_queries - BISECTIONS)
-        classifier = _Classifier(oracle, threat.bounds, ration)
-        attack = _HopSkipJump(classifier, norm=threat.norm, max_iter=steps, verbose=False)
-        try:
-            found[row] = _generate(attack, x[row], y[row], x_adv_init=start.cpu().numpy())
-        except _OutOfQueriesError:
-            found[row] = ration.closest.to(x)
-    return _back_to_the_boundary(oracle, x, y, found)
+        np.random.seed([threat.seed, zlib.crc32(ration.x.cpu().numpy().tobytes())])  # noqa: NPY002
+        attack = make(_Classifier(oracle, threat.bounds, votes), verbose=False)
+        return _generate(attack, ration.x, ration.y, x_adv_init=ration.closest.cpu().numpy())
 
-
-class _OutOfQueriesError(Exception):
-    pass
-
-
-class _Ration:
-    """Answers at most `queries` about one row, and keeps the closest misclassified point."""
-
-    def __init__(
-        self, oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, start: Tensor, queries: int
-    ) -> None:
-        self.oracle, self.x, self.y, self.threat = oracle, x.cpu(), int(y), threat
-        self.closest, self.left = start.cpu(), queries
-
-    def __call__(self, points: Tensor) -> Tensor:
-        self.left -= len(points)
-        if self.left < 0:
-            raise _OutOfQueriesError
-        logits = self.oracle(points)
-        fooling = torch.cat([self.closest, points[logits.argmax(1) != self.y].to(self.closest)])
-        self.closest = fooling[self.threat.length(fooling - self.x).argmin()][None]
-        return logits
-
-
-def _back_to_the_boundary(oracle: Oracle, x: Tensor, y: Tensor, found: Tensor) -> Tensor:
-    """HopSkipJump ends with a binary search. ART leaves it out, and returns points that are up to
-    1/√steps farther than they need be."""
-    inside, outside = x, found
-    for _ in range(BISECTIONS):
-        middle = (inside + outside) / 2
-        fooled = (oracle(middle).argmax(1) != y)[:, None]
-        inside, outside = inside.where(fooled, middle), middle.where(fooled, outside)
-    return outside
+    rows = zip(x.split(1), y.split(1), strict=True)
+    return torch.cat([rationed(walk, oracle, *row, threat, max_queries) for row in rows])
 
 
 class _HopSkipJump(evasion.HopSkipJump):  # type: ignore[misc]

@@ -11,7 +11,7 @@ from torch import Tensor
 from pcbench.attacks.descent import take
 from pcbench.attacks.norm_bounded import ROUNDING
 from pcbench.attacks.rules import SLACK, Rules
-from pcbench.attacks.threat import Oracle, Threat, margin
+from pcbench.attacks.threat import ANCHORS_A_ROW, Oracle, Threat, margin
 
 STRETCHES = (0, 0.25, 0.5, 0.7, 0.85, 1, 1.05, 1.15, 1.3, 1.5, 2, 3, 5, 10, 30, 100)
 ROUND_UP = (SLACK, 0.3, 0.5, 0.7, 1 - SLACK)
@@ -23,7 +23,17 @@ BISECTIONS, TRADES = 7, 12
 class Lattice:
     """Shifts are (n, m, variables). It keeps each row's shortest one that fools the model."""
 
-    def __init__(self, oracle: Oracle, x: Tensor, y: Tensor, threat: Threat, rules: Rules) -> None:
+    def __init__(
+        self,
+        oracle: Oracle,
+        x: Tensor,
+        y: Tensor,
+        threat: Threat,
+        rules: Rules,
+        queries: int | None = None,
+    ) -> None:
+        """It asks at most `queries` about each row."""
+        self.cap = torch.inf if queries is None else oracle.queries + queries * len(x)
         self.oracle, self.x, self.y, self.threat, self.rules = oracle, x[:, None], y, threat, rules
         self.room = (threat.bounds[:, None, None] - self.x).nan_to_num()
         coarseness = rules.step / rules.unit * (1 if threat.free is None else threat.free)
@@ -35,7 +45,8 @@ class Lattice:
         """Where nothing within the `limit` fools the model, `found` is only rounded towards x."""
         way = (found[:, None] - self.x).nan_to_num()
         self._along(way)
-        if limit is None and self.distance.isinf().any():  # a training row is whole already
+        # A training row is whole already.
+        if limit is None and self.distance.isinf().any() and self._affords(ANCHORS_A_ROW):
             anchors, _, distances = self.threat.starts(self.oracle, self.x[:, 0], self.y)
             self._along((take(anchors, distances.argmin(1, keepdim=True)) - self.x).nan_to_num())
         for _ in range(TRADES):
@@ -45,6 +56,9 @@ class Lattice:
                 break
         fooled = self.distance < (torch.inf if limit is None else limit * 1.000001)
         return (self.x + self.shift.where(fooled[..., None], self.rules.whole(way)))[:, 0]
+
+    def _affords(self, queries: int) -> bool:
+        return self.oracle.queries + queries * len(self.x) <= self.cap
 
     def _along(self, way: Tensor) -> None:
         """The way itself; and for each coarse column, the rest of it beside that column's step,
@@ -88,6 +102,8 @@ class Lattice:
 
     def _offer(self, shifts: Tensor, up: Tensor | float) -> Tensor:
         """Whether each fools the model clearly, once it is whole and within the bounds."""
+        if not self._affords(shifts.shape[1]):
+            return torch.zeros_like(shifts[..., 0], dtype=torch.bool)
         below, above = self.rules.whole(self.room)
         shifts = self.rules.whole(shifts, up).clamp(below.clamp_max(0), above.clamp_min(0))
         logits = self.oracle((self.x + shifts).flatten(0, 1))

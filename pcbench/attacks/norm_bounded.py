@@ -31,6 +31,7 @@ class Attack:
     then: "Attack | None" = (
         None  # for the rows that withstand it, where rules make that a second run
     )
+    max_queries: int | None = None  # for each row; its search then takes this keyword
 
 
 class Verified(NamedTuple):

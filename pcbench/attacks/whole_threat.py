@@ -6,7 +6,9 @@ then the attack from there, then the best changes at the point that it found, an
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -17,10 +19,12 @@ from pcbench.attacks.incomplete import run_on_observed
 from pcbench.attacks.lattice import Lattice
 from pcbench.attacks.norm_bounded import Attack, Verified
 from pcbench.attacks.rules import Rules
-from pcbench.attacks.threat import Oracle, Threat, margin
+from pcbench.attacks.threat import Oracle, Search, Threat, margin
 from pcbench.models.base import Model, frozen
 
 TURNS = 3
+# Of an attack's `max_queries`: for the start and the result, and the most for whole numbers.
+CHECKS, FOR_WHOLE_NUMBERS = 2, 4000
 
 
 def run_under(
@@ -45,6 +49,10 @@ def run_under(
         x.new_full(y.shape, seconds),
         search.vanished,
     )
+
+
+def _within(search: Callable[..., Tensor], queries: int) -> Search:
+    return partial(search, max_queries=queries)
 
 
 class _Search:
@@ -81,14 +89,19 @@ class _Search:
         return rows[distance > 0 if attack.eps is None else distance.isinf()]
 
     def _move(self, attack: Attack, rows: Tensor, start: Tensor, threat: Threat) -> Tensor:
-        y, rules = self.y[rows], self.rules
+        y, rules, spare = self.y[rows], self.rules, None
+        whole = bool((rules.step * rules.movable_within(attack.eps)).any())
+        if cap := attack.max_queries:
+            spare = whole * min(FOR_WHOLE_NUMBERS, cap // 4)
+            attack = replace(attack, search=_within(attack.search, cap - CHECKS - spare))
         result = run_on_observed(attack, self.model, start, y, threat, rules.unit)
         self.queries += float(result.queries.sum())
         self.vanished[rows] |= result.vanished
-        if not (rules.step * rules.movable_within(attack.eps)).any():
+        if not whole:
             return result.x_adv
         with torch.no_grad():
-            return Lattice(self.oracle, start, y, threat, rules).closest(result.x_adv, attack.eps)
+            lattice = Lattice(self.oracle, start, y, threat, rules, spare)
+            return lattice.closest(result.x_adv, attack.eps)
 
     @torch.no_grad()
     def _offer(self, rows: Tensor, points: Tensor, eps: float | None) -> None:

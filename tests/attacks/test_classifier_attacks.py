@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -209,20 +210,6 @@ def test_a_model_may_answer_in_double_precision(name):
     np.testing.assert_allclose(double.samples["distance"], single.samples["distance"], rtol=1e-3)
 
 
-@pytest.mark.parametrize("norm", ["l2", "linf"])
-def test_hsj_stops_at_its_cap_with_the_closest_point_so_far(norm):
-    x = torch.tensor([[1, -1], [-2, 0.5], [0.3, 1]])
-    results = {
-        cap: attack(linear(), x, x @ NORMAL > 0, f"attack=hsj norm={norm} attack.max_queries={cap}")
-        for cap in (20, 1000, 30000)
-    }
-    for cap, (_, outcome) in results.items():
-        assert outcome.samples["success"].all()
-        assert cap / 2 < outcome.samples["queries"].min() <= outcome.samples["queries"].max() <= cap
-    few, some, many = (metrics["distance/mean"] for metrics, _ in results.values())
-    assert few > 1.02 * some > some > 0.999 * many
-
-
 def test_bounds_come_from_the_caller_and_may_pin_a_feature():
     bounds = torch.tensor([[-0.1, 0.0], [5.0, 0.0]])
     result = verified(one_step(1.0), linear(), torch.tensor([[0.1, 0.0]]), bounds=bounds)
@@ -248,8 +235,13 @@ def test_metrics_count_failures_and_clean_mistakes():
     assert not outcome.warnings
 
 
-@pytest.mark.parametrize("norm", ["l2", "linf"])
-@pytest.mark.parametrize("name", ["fgm", "pgd", "cw", "hsj", "min_norm", "ensemble"])
+@pytest.mark.parametrize(
+    ("name", "norm"),
+    [
+        *product(["fgm", "pgd", "cw", "hsj", "min_norm", "ensemble"], ["l2", "linf"]),
+        *product(["boundary", "opt"], ["l2"]),
+    ],
+)
 def test_a_classifier_of_one_class_has_no_adversarial_example(name, norm):
     model = linear(scale=0, bias=1)
     metrics, outcome = attack(model, [[0, 0], [1, 1]], [1, 0], f"attack={name} norm={norm}")

@@ -104,6 +104,8 @@ def with_gaps(data, random):
                 ("mixed", "missing"),
                 ("words", "greedy"),
                 *product(["bits"], ["greedy", "random", "worst_case", "evidence"]),
+                ("numbers", "opt attack.steps=2"),
+                ("numbers", "boundary attack.steps=3"),
             ]
         )
     ],
@@ -112,7 +114,7 @@ def test_no_attack_touches_a_fixed_column_or_returns_an_impossible_row(seed, kin
     random, (model, data) = np.random.default_rng(seed), trained(kind)
     data, (threat, fixed, units) = with_gaps(data, random), random_threat(random, data)
     h, eps, norm = random.integers(1, 3), random.choice([0.2, 0.9]), ["l2", "linf"][seed % 2]
-    norm = "l2" if attack.startswith("cw") else norm
+    norm = "l2" if attack.startswith(("cw", "opt", "boundary")) else norm
     outcome = attacked(
         model, data, f"attack={attack} samples=12 {threat} h={h} eps={eps} norm={norm}"
     )
@@ -134,6 +136,15 @@ def test_no_attack_touches_a_fixed_column_or_returns_an_impossible_row(seed, kin
         np.testing.assert_allclose(
             outcome.samples["distance"][success], distance[success], atol=1e-3
         )
+
+
+@pytest.mark.parametrize("attack", ["hsj", "boundary", "opt"])
+@pytest.mark.parametrize(("cap", "fixed"), [(20, "c0"), (300, "c1,c3"), (1500, "c0")])
+def test_max_queries_also_covers_the_way_to_whole_numbers(attack, cap, fixed):
+    arguments = f"attack={attack} attack.max_queries={cap} samples=2 threat.fixed=[{fixed}]"
+    samples = attacked(*trained("numbers"), arguments).samples
+    assert cap / 2 < samples["queries"].max() <= cap
+    assert cap == 20 or samples["success"].all()
 
 
 @pytest.mark.parametrize(
@@ -260,6 +271,9 @@ def test_adversarial_training_protects_a_prediction_on_bits():
     ("kind", "arguments", "message"),
     [
         ("mixed", "attack=hsj", "Set attack.h=0"),
+        ("mixed", "attack=opt", "Set attack.h=0"),
+        ("numbers", "attack=opt norm=linf", "l2 alone"),
+        ("numbers", "attack=boundary norm=linf", "l2 alone"),
         ("mixed", "attack=worst_case", "needs binary features"),
         ("mixed", "attack=pgd threat.fixed=[c9]", "no feature of the data"),
         ("mixed", "attack=pgd threat.units={c3:2}", "count towards h"),

@@ -142,6 +142,8 @@ def test_a_sweep_reuses_what_its_keys_say(checkout):
         "dataset=digits model=rat_image mode=regularized attack=ensemble attack.hsj_steps=1",
         "dataset=large_digits model=cnn mode=baseline attack=mnist_c attack.source=generated",
         "dataset=wdbc mode=baseline",
+        "dataset=wdbc mode=baseline attack=boundary",
+        "TABLE mode=baseline attack=opt attack.h=0",
         "model=class_selective model/member=cnet mode=robust attack=worst_case",
         "model=class_selective model/member=hclt attack=completion optimizer=full_em",
         "model=clt attack=evidence",

@@ -72,7 +72,7 @@ def files(tmp_path_factory):
 def shrunk(config):
     for node in (config.model, config.model.get("member", {}), config.mode, config.attack):
         node.update({key: value for key, value in SMALL.items() if key in node})
-    if config.attack.name in ("cw", "hsj"):
+    if config.attack.name in ("cw", "hsj", "boundary", "opt"):
         config.attack.steps = 1
     return config
 

@@ -15,6 +15,10 @@ from pcbench.results.kinds import AttackKind
 from pcbench.sweep.components.base import AttackSettings, IfUsed, ModelSettings, Outcome, Trait
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from torch import Tensor
+
     from pcbench.attacks.norm_bounded import Attack
     from pcbench.attacks.threat import Search
     from pcbench.data.dataset import Dataset
@@ -22,7 +26,7 @@ if TYPE_CHECKING:
     from pcbench.evaluation.pipeline import Protocol
     from pcbench.models.base import Model
 
-Queries = Annotated[int, Field(ge=20)]  # hsj ends on a binary search, which always needs 12
+Queries = Annotated[int, Field(ge=20)]  # the closing binary search always needs 12
 
 
 class NoAttack(AttackSettings):
@@ -134,18 +138,50 @@ class CarliniWagner(ClassifierAttack):
         return self.alone(partial(carlini_wagner, steps=self.steps or steps), batch_size)
 
 
-class HopSkipJump(ClassifierAttack):
+class LabelOnlyAttack(ClassifierAttack):
     attack_kind: ClassVar = AttackKind("class", minimises=True, gradients=False)
     sees_only_classes: ClassVar = True
+    only_l2: ClassVar = False
 
     steps: PositiveInt
     max_queries: Queries
 
+    def check(self, model: ModelSettings, data: Dataset) -> None:
+        super().check(model, data)
+        if self.only_l2 and self.norm != "l2":
+            raise InvalidCellError(
+                f"attack={self.name} searches in l2 alone. Set norm=l2, or choose attack=hsj."
+            )
+
+    def capped(self, search: Callable[..., Tensor], batch_size: int) -> dict[str, Attack]:
+        bound = partial(search, steps=self.steps, max_queries=self.max_queries)
+        (attack,) = self.alone(bound, batch_size).values()
+        return {self.name: replace(attack, max_queries=self.max_queries)}
+
+
+class HopSkipJump(LabelOnlyAttack):
     def searches(self, data: Dataset) -> dict[str, Attack]:
         from pcbench.attacks.art import hop_skip_jump
 
-        search = partial(hop_skip_jump, steps=self.steps, max_queries=self.max_queries)
-        return self.alone(search, batch_size=1)
+        return self.capped(hop_skip_jump, batch_size=1)
+
+
+class Boundary(LabelOnlyAttack):
+    only_l2: ClassVar = True
+
+    def searches(self, data: Dataset) -> dict[str, Attack]:
+        from pcbench.attacks.art import boundary
+
+        return self.capped(boundary, batch_size=1)
+
+
+class Opt(LabelOnlyAttack):
+    only_l2: ClassVar = True
+
+    def searches(self, data: Dataset) -> dict[str, Attack]:
+        from pcbench.attacks.opt import opt
+
+        return self.capped(opt, batch_size=32)
 
 
 class MinNorm(ClassifierAttack):
