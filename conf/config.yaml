@@ -90,3 +90,6 @@ hydra:
       $APP_CONFIG_GROUPS
       == Settings (key.subkey=value) ==
       $CONFIG
+      trainer takes Lightning's other arguments too, as in trainer.gradient_clip_val=1, and adam takes
+      weight_decay, betas, eps and amsgrad. Any other of torch's optimisers works like this:
+      optimizer._target_=torch.optim.SGD +optimizer.momentum=0.9

@@ -1,4 +1,4 @@
-# Arguments of Lightning's Trainer.
+# Arguments of Lightning's Trainer. Its others can be set too, such as gradient_clip_val.
 max_epochs: 1000
 min_epochs: null
 max_steps: null

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, SerializeAsAny
 
@@ -25,6 +25,7 @@ from pcbench.sweep.components.base import (
     lacking_in,
 )
 from pcbench.sweep.components.threat import UNRESTRICTED, ThreatSettings
+from pcbench.sweep.components.trainer import TrainerSettings
 from pcbench.sweep.store import digest
 
 if TYPE_CHECKING:
@@ -41,32 +42,6 @@ class Stopping(Settings):
         """`halve_after` and `stop_after` in real epochs, of which short ones count together."""
         together = math.ceil(self.min_batches / batches_per_epoch)
         return self.halve_after * together, self.stop_after * together
-
-
-BatchLimit = PositiveInt | Annotated[float, Field(gt=0, le=1)] | None
-
-
-class TrainerSettings(Settings):
-    """Those of Lightning's arguments that are safe with every mode and optimiser. Others, such as
-    gradient accumulation under EM, would silently change what is computed."""
-
-    max_epochs: PositiveInt
-    min_epochs: PositiveInt | None
-    max_steps: PositiveInt | None
-    max_time: Annotated[str, Field(pattern=r"^\d+:\d+:\d+:\d+$")] | None
-    limit_train_batches: BatchLimit
-    limit_val_batches: BatchLimit
-    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"]
-    # The batches are not sharded, so several devices would only repeat each other's work.
-    devices: Literal[1] | Annotated[list[int], Field(min_length=1, max_length=1)]
-    deterministic: bool | Literal["warn"]
-    enable_progress_bar: bool = Field(exclude=True)  # changes no result, so it is in no key
-
-    def arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in self if value is not None}
-
-    def asks_for_a_device(self) -> bool:
-        return self.accelerator not in ("auto", "cpu") or self.devices != 1
 
 
 class Cell(Settings):
@@ -130,6 +105,7 @@ class Cell(Settings):
         if isinstance(attack, TransferableAttack) and alone:
             attack = attack.model_copy(update={"transfers": False})
         threat = self.threat if mode.under_threat or attack.under_threat else UNRESTRICTED
+        self.trainer.check(self.subject, optimizer)
         parts = {"model": model, "mode": mode, "optimizer": optimizer, "attack": attack}
         return self.model_copy(update={**parts, "threat": threat})
 

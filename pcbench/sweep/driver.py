@@ -1,20 +1,18 @@
 """See a plan through: launch what the store lacks, in rounds, until every cell has a record."""
 
 import logging
-import math
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
-from pcbench.results.metrics import shown_in
-from pcbench.results.record import RECORD_FILE, Record
 from pcbench.sweep.backlog import Backlog
 from pcbench.sweep.launchers.base import Launcher
 from pcbench.sweep.plan import PlannedCell
 from pcbench.sweep.recording import Failure, record_success
 from pcbench.sweep.task import Done, Ending, Evaluation, Lost, Postponed, Task
+from pcbench.sweep.terminal import Headlines, Names, Progress
 
 POLL_SECONDS = 1
 ATTEMPTS = 4  # of a job that the cluster takes away without requeueing it
@@ -23,8 +21,15 @@ log = logging.getLogger(__name__)
 
 
 class Driver:
-    def __init__(self, cells: Sequence[PlannedCell], launcher: Launcher, folder: Path) -> None:
-        self.launcher, self.folder = launcher, folder
+    def __init__(
+        self,
+        cells: Sequence[PlannedCell],
+        launcher: Launcher,
+        folder: Path,
+        on_record: Callable[[Path, bool], None] = lambda folder, computed: None,
+    ) -> None:
+        self.launcher, self.folder, self.on_record = launcher, folder, on_record
+        self.names, self.headlines = Names(cells), Headlines()
         self.open = {planned.folder: planned for planned in cells}
         self.failures: dict[Path | None, Failure] = {}
         self._endings: Counter[object] = Counter()
@@ -35,15 +40,14 @@ class Driver:
         while True:
             for planned, model, result in backlog.finished:
                 record_success(planned, model, result, model_reused=True, result_reused=True)
-                del self.open[planned.folder]
+                self._close(planned, computed=False)
             stages = backlog.stages()
-            total = sum(map(len, stages))
-            began = time.monotonic()
+            progress = Progress((task for stage in stages for task in stage), time.monotonic())
             with closing(self.launcher.run(stages, self.folder)) as endings:
-                for number, (task, ending) in enumerate(endings, 1):
+                for task, ending in endings:
+                    place = progress.after(task, time.monotonic())
                     if news := self._settle(task, ending):
-                        left = _time_left(time.monotonic() - began, number, total)
-                        log.info("[%d/%d%s] %s%s", number, total, left, task.label(), news)
+                        log.info("[%s] %s%s", place, self.names.of_task(task), news)
             if not self.open:
                 return
             if backlog.elsewhere and not announced:
@@ -51,6 +55,14 @@ class Driver:
                 announced = True
             time.sleep(POLL_SECONDS)
             backlog = Backlog.of(self.open.values())
+
+    def _close(self, planned: PlannedCell, computed: bool = True) -> bool:
+        """Whether it was still open."""
+        if not (planned.folder and self.open.pop(planned.folder, None)):
+            return False
+        with suppress(OSError):  # a full disk has failed the cell already, or will the next
+            self.on_record(planned.folder, computed)
+        return True
 
     def _settle(self, task: Task, ending: Ending) -> str | None:
         """Close the cells that this ending decides, and say what happened."""
@@ -68,32 +80,12 @@ class Driver:
         match ending:
             case Failure():
                 for planned in task.serves:
-                    if self.open.pop(planned.folder, None):
+                    if self._close(planned):
                         self.failures[planned.folder] = ending
                 return f": failed. {ending.message}"
             case Done() if isinstance(task, Evaluation) and task.planned.folder:
-                self.open.pop(task.planned.folder, None)
-                return headline(task.planned.folder)
+                self._close(task.planned)
+                return self.headlines.of(task.planned.folder)
             case Postponed():
                 return None
         return ": done"
-
-
-def _time_left(seconds: float, done: int, total: int) -> str:
-    """As if the tasks to come were like those so far."""
-    minutes = seconds / 60 * (total - done) / done
-    return f", about {math.ceil(minutes)} min left" if seconds > 10 and done < total else ""
-
-
-def headline(folder: Path) -> str:
-    if not (folder / RECORD_FILE).exists():  # a network file system may show it later
-        return ": done"
-    record = Record.read(folder / RECORD_FILE)
-    metrics = record.metrics
-    lines = [
-        "  ".join(f"{name} {metrics[name]:.3f}" for name in shown_in("log") if name in metrics)
-    ]
-    if metrics.get("attack/clean_ll") not in (None, metrics.get("clean/ll")):
-        lines.append(f"The attacked sample's own clean ll is {metrics['attack/clean_ll']:.3f}")
-    lines += [f"Warning: {warning}" for warning in record.warnings]
-    return "".join(f"\n  {line}" for line in lines)

@@ -62,6 +62,7 @@ class Plan:
     cells: list[PlannedCell]
     dropped: Counter[str]  # by reason
     merged: int  # points that differ from a kept one only on an axis that they ignore
+    requests: dict[Path | None, Request]  # the point of each cell, by its folder
 
 
 def plan(
@@ -73,6 +74,7 @@ def plan(
     for request in grid:
         by_dataset.setdefault(repr(request.cell.dataset), []).append(request)
     cells: dict[str, PlannedCell] = {}
+    requests: dict[Path | None, Request] = {}
     dropped: Counter[str] = Counter()
     unread: dict[str, str] = {}  # why, by dataset
     for name, request in ((name, own) for name, some in by_dataset.items() for own in some):
@@ -95,6 +97,7 @@ def plan(
             keys, *place, request.wandb, data.sizes(), _source(request.cell, cell, data)
         )
         cells.setdefault(cell.folder_name(), planned)
+        requests.setdefault(planned.folder, request)
     if unread:
         raise DataError("\n".join(dict.fromkeys(unread.values())))
     if not cells:
@@ -102,7 +105,7 @@ def plan(
         raise InvalidCellError("\n".join([*heading, *dropped]))
     for planned in {repr((p.cell.attack, p.data_folders)): p for p in cells.values()}.values():
         planned.cell.attack.fetch(planned.data_folders)
-    return Plan(list(cells.values()), dropped, len(grid) - len(cells) - dropped.total())
+    return Plan(list(cells.values()), dropped, len(grid) - len(cells) - dropped.total(), requests)
 
 
 def _source(cell: Cell, resolved: Cell, data: Dataset) -> Cell | None:

@@ -3,19 +3,21 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from pcbench.errors import ConfigError, PcbenchError
 from pcbench.results.manifest import Manifest, flat_settings
 from pcbench.results.record import timestamp
 from pcbench.sweep.backlog import Backlog
-from pcbench.sweep.driver import Driver, headline
+from pcbench.sweep.driver import Driver
 from pcbench.sweep.launchers.base import Launcher
 from pcbench.sweep.plan import Plan, plan
 from pcbench.sweep.recording import Failure
 from pcbench.sweep.request import Request
 from pcbench.sweep.store import Store, digest, key
+from pcbench.sweep.terminal import Names, without_repeats
 
 Origin = tuple[str | None, str, list[str]]  # a manifest's experiment, scale and overrides
 
@@ -26,8 +28,11 @@ class Command(Request):
     launcher: Launcher
     dry_run: bool
     report: bool
+    # Puts its config into its folder; told whether the cell ran, or came from the store.
+    save: Callable[[Path, bool], None] | None = None
 
 
+@without_repeats()
 def run_grid(grid: Sequence[Command], shown: str, origin: Origin) -> None:
     """`shown` is the sweep's folder, as the user named it."""
     first, folder = grid[0], Path(shown).expanduser().absolute()
@@ -39,7 +44,7 @@ def run_grid(grid: Sequence[Command], shown: str, origin: Origin) -> None:
     if first.dry_run:
         _announce(planned, Backlog.of(planned.cells), dry_run=True)
         return
-    failures = _carry_out(planned, first.launcher, folder, origin)
+    failures = _carry_out(planned, first, folder, origin)
     if first.report:
         _report(Path(shown).expanduser())
     cells = _count(len(planned.cells), "cell")
@@ -54,11 +59,12 @@ def run_grid(grid: Sequence[Command], shown: str, origin: Origin) -> None:
         log.info("Finished %s. To compare them: pcbench-report %s", cells, shown)
 
 
+@without_repeats()
 def run_single(command: Command, folder: Path) -> None:
     planned = plan([command], folder, "single", lambda cell: folder)
     if command.dry_run:
         _announce(planned, Backlog.of(planned.cells), dry_run=True)
-    elif failure := _carry_out(planned, command.launcher, folder, None).get(folder):
+    elif failure := _carry_out(planned, command, folder, None).get(folder):
         raise PcbenchError(failure.message)
     else:
         log.info("The record is in %s", os.path.relpath(folder))
@@ -67,9 +73,10 @@ def run_single(command: Command, folder: Path) -> None:
 
 
 def _carry_out(
-    planned: Plan, launcher: Launcher, folder: Path, origin: Origin | None
+    planned: Plan, command: Command, folder: Path, origin: Origin | None
 ) -> dict[Path | None, Failure]:
     """A single cell has no origin."""
+    launcher = command.launcher
     launcher.prepare(folder)
     claims = _claim(planned, folder)
     backlog = Backlog.of(planned.cells)
@@ -81,13 +88,24 @@ def _carry_out(
         settings = {name: own.axes() | flat_settings(own.settings()) for name, own in cells.items()}
         kinds = {name: own.kinds() for name, own in cells.items()}
         Manifest(*origin, timestamp(), settings, kinds).write(folder)
-    driver = Driver(planned.cells, launcher, folder)
+    driver = Driver(planned.cells, launcher, folder, partial(_save, planned))
+    driver.headlines.warns = not command.report  # the report has them
     driver.run(backlog)
     if backlog.finished and not origin:
-        log.info("From the store:%s", headline(folder))
+        log.info("From the store:%s", driver.headlines.of(folder))
+    if repeats := driver.headlines.repeats:
+        log.info(
+            "Warnings like those above are in the records of %s.", _count(repeats, "more cell")
+        )
     for claim in claims if not driver.failures else ():  # the records now point to everything
         claim.unlink(missing_ok=True)
     return driver.failures
+
+
+def _save(planned: Plan, folder: Path, computed: bool) -> None:
+    command = planned.requests.get(folder)
+    if isinstance(command, Command) and command.save:
+        command.save(folder, computed)
 
 
 def _claim(planned: Plan, folder: Path) -> list[Path]:
@@ -125,10 +143,10 @@ def _announce(planned: Plan, backlog: Backlog, dry_run: bool) -> None:
         sum(model is not None for model in backlog.models.values()),
     )
     if dry_run:
-        done = {own.folder for own, *_ in backlog.finished}
-        lines = [task.label() for task in backlog.trainings.values()]
+        done, names = {own.folder for own, *_ in backlog.finished}, Names(planned.cells)
+        lines = [names.of_task(task) for task in backlog.trainings.values()]
         lines += [
-            f"{'done ' if o.folder in done else 'run  '} {o.cell.label()}" for o in planned.cells
+            f"{'done ' if o.folder in done else 'run  '} {names.of_cell(o)}" for o in planned.cells
         ]
         log.info("  %s", "\n  ".join(lines))
 

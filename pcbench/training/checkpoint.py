@@ -33,6 +33,7 @@ class Resumption(Callback):
         """The trainer's arguments, with what is done taken off its limits."""
         left = dict(arguments)
         done = {"max_epochs": self.epochs, "min_epochs": self.epochs, "max_steps": self.steps}
+        done["min_steps"] = self.steps
         for limit in done.keys() & left.keys():
             left[limit] = max(0, left[limit] - done[limit])
         if "max_time" in left:
@@ -43,6 +44,9 @@ class Resumption(Callback):
     def on_train_epoch_start(self, trainer: Trainer, mode: LightningModule) -> None:
         optimizer, scheduler = trainer.optimizers[0], trainer.lr_scheduler_configs[0].scheduler
         gpus = [mode.device] if mode.device.type == "cuda" else []
+        # A new trainer counts the epochs between validations from its own start.
+        validated = trainer.current_epoch % (trainer.check_val_every_n_epoch or 1) == 0
+        saves = validated and trainer.current_epoch > 0
         if self.saved:
             optimizer.load_state_dict(self.saved["optimizer"])
             scheduler.load_state_dict(self.saved["scheduler"])
@@ -51,7 +55,7 @@ class Resumption(Callback):
             for state, gpu in zip(self.saved["gpu_random"], gpus, strict=False):
                 torch.cuda.set_rng_state(state, gpu)
             self.saved = {}
-        elif self.path and trainer.current_epoch and (now := time.monotonic()) >= self.next_save:
+        elif self.path and saves and (now := time.monotonic()) >= self.next_save:
             state = {name: part.state_dict() for name, part in self.parts.items()}
             state |= {
                 "optimizer": optimizer.state_dict(),

@@ -1,6 +1,7 @@
 """Fit a mode with Lightning, and end on the weights that did best on the validation split."""
 
 import copy
+import logging
 import math
 import signal
 from collections.abc import Callable, Mapping
@@ -28,6 +29,13 @@ VALIDATION_BATCH = 1024
 # square of one far value would otherwise choose the epoch.
 VALIDATION_MARGIN = 5
 
+QUIET = {
+    "logger": False,
+    "enable_checkpointing": False,
+    "enable_model_summary": False,
+    "num_sanity_val_steps": 0,
+}
+
 Epoch = dict[str, float]
 
 
@@ -40,16 +48,12 @@ class Training:
 
 
 def make_trainer(arguments: Mapping[str, Any], callbacks: list[Callback] | None = None) -> Trainer:
-    """A single-device trainer that writes no files."""
+    """A single-device trainer that writes no files unless `arguments` ask for them."""
     accelerator = _accelerator(arguments.get("accelerator", "auto"))
     try:
         return Trainer(
-            **{**arguments, "accelerator": accelerator},
+            **{**QUIET, **arguments, "accelerator": accelerator},
             callbacks=callbacks,
-            logger=False,
-            enable_checkpointing=False,
-            enable_model_summary=False,
-            num_sanity_val_steps=0,
             inference_mode=False,  # the robust modes' adversary takes gradients in validation
             plugins=[LightningEnvironment()],  # a job is one process, also inside SLURM
         )
@@ -98,6 +102,8 @@ def fit(
     trainer = make_trainer(
         resumption.remaining(trainer_arguments), [resumption, *callbacks.values()]
     )
+    if trainer_arguments.get("profiler") or trainer_arguments.get("enable_model_summary"):
+        logging.getLogger("pytorch_lightning").setLevel(logging.INFO)  # `isolated` undoes it
     low, high = value_range(train.x, shared=False)
     tamed = valid.x.clip(low - VALIDATION_MARGIN, high + VALIDATION_MARGIN)
     validation = Batches(Split(tamed, valid.y), VALIDATION_BATCH)
@@ -161,6 +167,8 @@ class _BestWeights(Callback):
 
     def on_validation_end(self, trainer: Trainer, mode: LightningModule) -> None:
         assert isinstance(mode, Mode)
+        if trainer.sanity_checking:  # on a few batches only
+            return
         self.last_step = trainer.global_step
         loss = float(trainer.callback_metrics[MONITOR])
         if loss < self.loss:

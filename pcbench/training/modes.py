@@ -70,6 +70,9 @@ class Mode(LightningModule, ABC):
     def on_train_epoch_start(self) -> None:
         self._totals.clear()
 
+    def on_validation_epoch_start(self) -> None:
+        self._totals.pop(MONITOR, None)  # an epoch may have several
+
     def on_validation_epoch_end(self) -> None:
         for name, loss in self.mean_losses().items():
             self.log(name, loss, prog_bar=True)
@@ -98,7 +101,12 @@ class Mode(LightningModule, ABC):
         )
         return {
             "optimizer": optimizer,
-            "lr_scheduler": {"scheduler": scheduler, "monitor": MONITOR, "strict": False},
+            "lr_scheduler": {
+                "scheduler": scheduler,
+                "monitor": MONITOR,
+                "strict": False,
+                "frequency": self.trainer.check_val_every_n_epoch or 1,
+            },
         }
 
     def _summed_loss(self, name: str, batch: Batch) -> Tensor:

@@ -1,13 +1,23 @@
 """Bad input gets one clear message, a non-zero exit and no traceback, without loading torch."""
 
 import itertools
+import json
+import sys
+from subprocess import PIPE, Popen
 
 import pytest
 
 from pcbench.errors import InvalidCellError
-from tests.support.commands import command_for, load_data, options, records_in, run
+from tests.support.commands import ROOT, command_for, load_data, options, records_in, run
 
 OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
+
+
+@pytest.fixture(scope="module")
+def preloaded():
+    command = [sys.executable, "-m", "tests.support.preloaded"]
+    with Popen(command, cwd=ROOT, stdin=PIPE, stdout=PIPE, text=True) as process:
+        yield process
 
 
 @pytest.mark.parametrize(
@@ -35,7 +45,7 @@ OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
             "no setting model.dept. Its settings are min_variance, states.",
         ),
         ("attack=fgm +attack.target=1", "attack.target. Its settings are eps, h, norm, samples."),
-        ("+optimizer.weight_decay=0.01", "weight_decay. Its settings are batch_size, lr."),
+        ("model=einet +optimizer.weight_decay=0.01", "EM solves for the weights"),
         ("attack=hsj attack.max_queries=5", "attack.max_queries=5 is not valid"),
         ("h=-1", "h=-1 is not valid"),
         ("-m attack=greedy h=1,-3", "h=-3 is not valid"),
@@ -44,7 +54,7 @@ OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
         ("eps=nan", "eps=nan is not valid"),
         ("model.leaves=0", "model.leaves=0 is not valid"),
         ("trainer.devices=2", "trainer.devices=2 is not valid"),
-        ("model=einet +trainer.accumulate_grad_batches=4", "no setting trainer.accumulate_grad"),
+        ("model=einet +trainer.accumulate_grad_batches=4", "weigh its counts wrongly"),
         ("trainer.limit_val_batches=abc", "trainer.limit_val_batches=abc is not valid"),
         ("-m experiment=demo,robust-table-1", "one experiment per command"),
         ("mode=robust mode.adversary=exact", "needs an exact search"),
@@ -53,6 +63,11 @@ OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
         ("dataset=wdbc model=clt", "model=clt needs binary features"),
         ("dataset=nltcs attack=completion", "needs images"),
         ("h=1,3", "Add -m"),
+        ("-m --info", "-m and --info do not go together"),
+        (
+            "hydra/launcher=joblib -m hydra.launcher.n_jobs=3",
+            "-m launcher=parallel launcher.workers=3",
+        ),
         ("plants", "Write key=value"),
         ("dataset=wdbc attack=greedy", "attack=greedy needs binary features"),
         ("-m dataset=wdbc attack=greedy,random h=1,3", "No cell of this grid is valid"),
@@ -84,14 +99,14 @@ OFFLINE = "dataset.url=http://127.0.0.1:9 paths.data=nowhere paths.cache=cache"
         (f"-m dataset=nltcs attack=greedy h=1,2,3 {OFFLINE}", "set paths.data or PCBENCH_DATA"),
     ],
 )
-def test_bad_input(tmp_path, arguments, message):
-    done = run(tmp_path, arguments, python_options=["-X", "importtime"])
-    shown = "\n".join(line for line in done.stderr.splitlines() if "import time:" not in line)
-    assert done.returncode == 1
+def test_bad_input(preloaded, tmp_path, arguments, message):
+    print(json.dumps([str(tmp_path), arguments]), file=preloaded.stdin, flush=True)
+    status, shown, torch_loaded = json.loads(preloaded.stdout.readline())
+    assert status == 1
     assert shown.startswith("error: ")
     assert shown.count(message) == 1, shown
     assert "Traceback" not in shown
-    assert " torch\n" not in done.stderr
+    assert not torch_loaded
     assert all(record["status"] == "failed" for record in records_in(tmp_path).values())
 
 
@@ -99,6 +114,9 @@ def test_help_lists_the_groups_without_loading_torch(tmp_path):
     done = run(tmp_path, "--help", python_options=["-X", "importtime"])
     assert done.returncode == 0
     assert "bnetflix" in done.stdout
+    assert "scale: laptop, paper, smoke" in done.stdout
+    assert "  lam: 1.0\n" in done.stdout
+    assert "compared_seeds" not in done.stdout
     assert " torch\n" not in done.stderr
 
 
@@ -124,7 +142,10 @@ def test_valid_pairings():
             continue
         valid.add((dataset, mode, attack))
     assert valid == {
-        *(("nltcs", mode, "greedy") for mode in ("generative", "robust", "regularized")),
+        *(
+            ("nltcs", mode, "greedy")
+            for mode in ("generative", "robust", "regularized", "certified")
+        ),
         *(("wdbc", mode, "fgm") for mode in options("mode")),
     }
 

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import pcbench
-from pcbench.sweep import driver
 from tests.support.commands import ROOT, TINY, command_for, load_data, records_in, run, run_cell
 from tests.support.mixed import write_mixed_table
 
@@ -72,8 +71,7 @@ def test_a_users_network_gets_one_hot_rows_and_their_density_is_refused(tmp_path
         ).fit(X[["c0", "c5"]], y)
 
 
-def test_the_batch_follows_the_rows_and_the_time_left_follows_the_tasks():
+def test_the_batch_follows_the_rows():
     optimizer = command_for("optimizer.batch_size=null").cell.optimizer
     assert [optimizer.sized(rows).batch_size for rows in (50, 20_000, 10**6)] == [100, 200, 1000]
     assert command_for("").cell.optimizer.sized(10**6).batch_size == 100
-    assert driver._time_left(120, 10, 40) == ", about 6 min left"

@@ -4,9 +4,11 @@ Hydra reads and merges every file, its own included, for each point. Here it sti
 defaults list and applies the overrides, but a file is read once and merged as plain values.
 """
 
+import copy
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, reduce
+from dataclasses import dataclass
+from functools import cache, cached_property, reduce
 from typing import Any
 
 from hydra import version
@@ -29,6 +31,29 @@ from pcbench.sweep.hydra.overrides import apply_overrides
 from pcbench.sweep.hydra.unknown_settings import no_such_setting
 
 
+@dataclass
+class _Chosen:
+    """The merged files of some choices among the config groups."""
+
+    content: dict[str, Any]
+    options: dict[str, str | None]
+    uses: int = 0
+
+    def config(self) -> DictConfig:
+        """Copying is quicker than creating, but takes something to copy."""
+        self.uses += 1
+        return self._created() if self.uses == 1 else copy.deepcopy(self._template)
+
+    @cached_property
+    def _template(self) -> DictConfig:
+        return self._created()
+
+    def _created(self) -> DictConfig:
+        config = OmegaConf.create(self.content)
+        OmegaConf.set_struct(config, True)
+        return config
+
+
 class Composer:
     def __init__(self, loader: ConfigLoader, config_name: str, hydra_overrides: list[str]) -> None:
         assert isinstance(loader, ConfigLoaderImpl)
@@ -42,7 +67,8 @@ class Composer:
         repository.load_config = self._without_hydras_groups  # type: ignore[method-assign]
         self._parse = cache(OverridesParser.create().parse_override)
         self._files: dict[tuple[str | None, str | None], Any] = {}
-        self._choices: dict[tuple[str | None, ...], Any] = {}
+        self._choices: dict[tuple[str | None, ...], _Chosen] = {}
+        self._lacking: dict[tuple[str, ...], list[str]] = {}
 
     def compose_grid(self, grid: Sequence[Sequence[str]]) -> list[DictConfig]:
         """A key applies to the points whose options have it, and must apply to at least one."""
@@ -59,34 +85,53 @@ class Composer:
             raise no_such_setting(key, skipped[key])
         return configs
 
+    def compose(self, point: Sequence[str]) -> DictConfig:
+        """A point of a grid that has been composed as a whole."""
+        return self._compose(point, in_grid=True)[0]
+
+    def applied(self, point: Sequence[str]) -> list[str]:
+        """The overrides that give this point of a composed grid when it is run alone."""
+        lacking = self._lacking[tuple(point)]
+        return [item for item in point if self._parse(item).key_or_group not in lacking]
+
+    def choices(self, point: Sequence[str]) -> dict[str, str | None]:
+        """Its option in each config group."""
+        return self._select(point, in_grid=True)[0].options
+
     def _compose(self, point: Sequence[str], in_grid: bool) -> tuple[DictConfig, list[str]]:
+        chosen, values, lacking = self._select(point, in_grid)
+        config = chosen.config()
+        lacking += apply_overrides(values, config, in_grid)
+        self._lacking[tuple(point)] = lacking
+        return config, lacking
+
+    def _select(
+        self, point: Sequence[str], in_grid: bool
+    ) -> tuple[_Chosen, list[Override], list[str]]:
+        """Also the overrides that set values, and any group that the point lacks."""
         overrides = [own for own in map(self._parse, point) if not own.is_hydra_override()]
         values = Overrides(self._repository, overrides).config_overrides
-        choices, lacking = [o for o in overrides if o not in values], []
+        choices = [o for o in overrides if o not in values]
         try:
-            chosen = self._chosen(choices)
+            return self._chosen(choices), values, []
         except ConfigCompositionException as error:
             if not (in_grid and (group := absent_subgroup(error))):
                 raise
-            lacking.append(group)
-            chosen = self._chosen([choice for choice in choices if choice.key_or_group != group])
-        config: DictConfig = OmegaConf.create(chosen)
-        OmegaConf.set_struct(config, True)
-        return config, lacking + apply_overrides(values, config, in_grid)
+        return self._chosen([own for own in choices if own.key_or_group != group]), values, [group]
 
-    def _chosen(self, choices: list[Override]) -> dict[str, Any]:
-        """The merged files of these choices among the config groups."""
+    def _chosen(self, choices: list[Override]) -> _Chosen:
         key = tuple(choice.input_line for choice in choices)
         if key not in self._choices:
-            defaults = create_defaults_list(
+            found = create_defaults_list(
                 self._repository,
                 self._config_name,
                 choices,
                 prepend_hydra=False,
                 skip_missing=False,
-            ).defaults
-            self._choices[key] = reduce(_merged, map(self._content, defaults))
-        return dict(self._choices[key])
+            )
+            content = reduce(_merged, map(self._content, found.defaults))
+            self._choices[key] = _Chosen(content, dict(found.overrides.known_choices))
+        return self._choices[key]
 
     def _without_hydras_groups(self, config_path: str) -> ConfigResult | None:
         loaded = self._load(config_path)

@@ -1,6 +1,7 @@
 """Reword Hydra's own errors for someone who typed a pcbench command."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,6 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pcbench.errors import ConfigError
 from pcbench.runtime import plugins
 from pcbench.sweep.hydra.groups import CONFIG_FOLDER, absent_subgroup
+from pcbench.sweep.hydra.launchers import equivalent
 from pcbench.sweep.hydra.unknown_settings import suggestion
 
 
@@ -31,8 +33,11 @@ def _explain(error: Exception) -> str:
     missing = re.search(r"Could not find '([\w/]+)/([^'/]*)'", message)
     if missing and isinstance(error, MissingConfigException):
         group, name = missing.groups()
+        if group == "hydra/launcher":  # the command line's own never gets this far
+            return f"{equivalent(name, sys.argv[1:])}\nAlso take it out of your config files."
         folders = filter(None, (CONFIG_FOLDER, plugins.folder()))
         options = sorted(path.stem for folder in folders for path in folder.glob(f"{group}/*.yaml"))
+        options = sorted({*options, *(error.options or ())}) if "hydra/" in group else options
         return (
             f"There is no {group} named {name!r}.{suggestion(name, options)} "
             f"Choose from: {', '.join(options)}."

@@ -9,11 +9,11 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra.core.override_parser.types import Override
 from hydra.errors import ConfigCompositionException
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError
 
 from pcbench.sweep.hydra.groups import PARTS, absent_subgroup
-from pcbench.sweep.hydra.unknown_settings import no_such_setting
+from pcbench.sweep.hydra.unknown_settings import no_such_setting, unlisted
 
 _apply = ConfigLoaderImpl._apply_overrides_to_config
 _load = ConfigLoaderImpl.load_configuration
@@ -29,10 +29,19 @@ def apply_overrides(overrides: Sequence[Override], config: DictConfig, in_grid: 
             if not isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError):
                 raise
             key = override.key_or_group
+            if key in unlisted(config):
+                OmegaConf.update(config, key, override.value(), force_add=True)
+                continue
             if not (in_grid and key.partition(".")[0] in PARTS):
                 raise no_such_setting(key, [config]) from None
             lacking.append(key)
     return lacking
+
+
+def of_the_sweep(task: ListConfig) -> list[str]:
+    """The command's overrides, resolved. `${hydra:…}` stays, as it may differ among the points."""
+    written: Any = OmegaConf.to_container(task)
+    return [own if "${hydra:" in own else task[place] for place, own in enumerate(written)]
 
 
 @contextmanager
@@ -42,7 +51,7 @@ def our_overrides() -> Iterator[None]:
 
     def load(self: Any, config_name: Any, overrides: Any, run_mode: RunMode, **others: Any) -> Any:
         apply = partial(apply_overrides, in_grid=run_mode == RunMode.MULTIRUN)
-        with _swapped("_apply_overrides_to_config", apply):
+        with swapped(ConfigLoaderImpl, "_apply_overrides_to_config", apply):
             try:
                 return _load(self, config_name, overrides, run_mode, **others)
             except ConfigCompositionException as error:
@@ -54,15 +63,15 @@ def our_overrides() -> Iterator[None]:
             config.hydra.overrides.task = [item for item in overrides if item not in hydras]
             return config
 
-    with _swapped("load_configuration", load):
+    with swapped(ConfigLoaderImpl, "load_configuration", load):
         yield
 
 
 @contextmanager
-def _swapped(method: str, ours: object) -> Iterator[None]:
-    hydras = vars(ConfigLoaderImpl)[method]
-    setattr(ConfigLoaderImpl, method, ours)
+def swapped(owner: type, method: str, ours: object) -> Iterator[None]:
+    hydras = vars(owner)[method]
+    setattr(owner, method, ours)
     try:
         yield
     finally:
-        setattr(ConfigLoaderImpl, method, hydras)
+        setattr(owner, method, hydras)

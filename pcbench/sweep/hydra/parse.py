@@ -15,6 +15,7 @@ from pcbench.data.files import DataFolders
 from pcbench.errors import ConfigError
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import Settings
+from pcbench.sweep.components.optimizers import TorchOptimizer
 from pcbench.sweep.components.own import settings_for
 from pcbench.sweep.hydra.groups import PARTS, defaulted
 from pcbench.sweep.hydra.unknown_settings import no_such_setting
@@ -95,6 +96,8 @@ def _parse(config: DictConfig) -> Command:
 def _component(group: str, values: Any, unset: set[str], axes: dict[str, Any]) -> Settings:
     """`unset` are the shared keys that still have the values of conf/config.yaml."""
     kind, shared = _target(group, values), SHARED.get(group, set())
+    if group == "optimizer" and not issubclass(kind, Settings):
+        return _validate(TorchOptimizer, TorchOptimizer.values(kind, values), group)
     if isfunction(kind) or not issubclass(kind, Settings):
         return _validate(*settings_for(group, kind, values, shared, unset, axes), group)
     fields = kind.model_fields

@@ -3,6 +3,7 @@
 Nothing else may: Hydra reloads `BasicSweeper` when it looks for plugins.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -28,9 +29,12 @@ class GridSweeper(BasicSweeper):
         self.exclude = [set(point.split()) for point in exclude or ()]
 
     def sweep(self, arguments: list[str]) -> Any:
+        from pcbench.sweep.hydra.command_line import command_line
         from pcbench.sweep.hydra.compose import Composer
         from pcbench.sweep.hydra.groups import SURROUNDINGS
-        from pcbench.sweep.hydra.parse import parse_command
+        from pcbench.sweep.hydra.jobs import Jobs
+        from pcbench.sweep.hydra.launchers import equivalent
+        from pcbench.sweep.hydra.overrides import of_the_sweep
         from pcbench.sweep.run import run_grid
 
         assert self.config is not None
@@ -45,12 +49,16 @@ class GridSweeper(BasicSweeper):
         for group in ("experiment", "scale"):  # swept, they would silently lose their grids
             if len({item for point in kept for item in point if item.startswith(f"{group}=")}) > 1:
                 raise ConfigError(f"Run one {group} per command.")
-        if hydra.runtime.choices["hydra/launcher"] != "basic":
-            raise ConfigError(
-                "pcbench has its own launchers. Choose launcher=local, parallel or slurm."
-            )
+        if (launcher := hydra.runtime.choices["hydra/launcher"]) != "basic":
+            raise ConfigError(equivalent(launcher, sys.argv[1:]))
         composer = Composer(loader, hydra.job.config_name, list(hydra.overrides.hydra))
+        jobs = Jobs(self.config, composer, kept)
+        if (flags := command_line()).cfg:
+            jobs.show(flags.cfg, flags.package, flags.resolve)
+            return
         usual = ("experiment=", "scale=", *SURROUNDINGS)
-        changes = [item for item in hydra.overrides.task if not item.startswith(usual)]
+        changes = [
+            item for item in of_the_sweep(hydra.overrides.task) if not item.startswith(usual)
+        ]
         origin = hydra.runtime.choices.experiment, self.config.scale.name, changes
-        run_grid(list(map(parse_command, composer.compose_grid(kept))), hydra.sweep.dir, origin)
+        run_grid(jobs.commands(), jobs.folder, origin)

@@ -1,0 +1,143 @@
+"""What a running sweep says: its jobs' names and figures, its warnings, and the time left."""
+
+import logging
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from pcbench.results.manifest import flat_settings
+from pcbench.results.metrics import METRICS, shown_in
+from pcbench.results.record import RECORD_FILE, Record
+from pcbench.sweep.plan import PlannedCell
+from pcbench.sweep.store import digest
+from pcbench.sweep.task import Task, Training
+
+QUIET_SECONDS = 10  # before that, the pace is mostly that of imports
+
+
+class Names:
+    """A job's label, and the settings that tell it from the others with that label."""
+
+    def __init__(self, cells: Sequence[PlannedCell]) -> None:
+        self._alike: dict[tuple[bool, str], list[PlannedCell]] = defaultdict(list)
+        for planned in filter(None, (own for cell in cells for own in (cell, cell.source))):
+            for attacked in (True, False):
+                self._alike[attacked, planned.cell.label(attacked)].append(planned)
+        self._endings: dict[tuple[bool, str], dict[str, str]] = {}
+
+    def of_task(self, task: Task) -> str:
+        return task.label() + self._ending(task.planned, not isinstance(task, Training))
+
+    def of_cell(self, planned: PlannedCell) -> str:
+        return planned.cell.label() + self._ending(planned, attacked=True)
+
+    def _ending(self, planned: PlannedCell, attacked: bool) -> str:
+        def work(own: PlannedCell) -> str:
+            return own.key if attacked else own.model_key
+
+        label = attacked, planned.cell.label(attacked)
+        if len(self._alike[label]) < 2:
+            return ""
+        if label not in self._endings:
+            jobs = {work(own): own for own in self._alike[label]}
+            self._endings[label] = _apart({k: _settings(own, attacked) for k, own in jobs.items()})
+        return self._endings[label].get(work(planned), "")
+
+
+def _settings(planned: PlannedCell, attacked: bool) -> dict[str, str]:
+    settings: dict[str, Any] = planned.cell.settings()
+    if not attacked:
+        settings = {k: v for k, v in settings.items() if k == "dataset" or k in planned.keys.model}
+    return {
+        key.removesuffix(".name"): "null" if value is None else str(value)
+        for key, value in flat_settings(settings).items()
+    }
+
+
+def _apart(jobs: dict[str, dict[str, str]]) -> dict[str, str]:
+    """A key is left out if those before it already decide its value."""
+    endings = dict.fromkeys(jobs, "")
+    for key in dict.fromkeys(key for own in jobs.values() for key in own):
+        longer = {
+            job: endings[job] + (f" {key}={own[key]}" if key in own else "")
+            for job, own in jobs.items()
+        }
+        if len(set(longer.values())) > len(set(endings.values())):
+            endings = longer
+    uses = Counter(endings.values())  # two classes may go by one name
+    return {job: own + f" {digest(job)[:6]}" * (uses[own] > 1) for job, own in endings.items()}
+
+
+class Progress:
+    """Each task to come is taken to last as long as those of its type did, or else all so far."""
+
+    def __init__(self, tasks: Iterable[object], now: float) -> None:
+        self._total, self._done = Counter(map(type, tasks)), Counter[type]()
+        self._seconds, self._last = defaultdict[type, float](float), now
+
+    def after(self, task: object, now: float) -> str:
+        self._done[type(task)] += 1
+        self._seconds[type(task)] += now - self._last
+        self._last, done, spent = now, self._done.total(), sum(self._seconds.values())
+        left = sum(
+            count * (self._seconds[kind] / self._done[kind] if self._done[kind] else spent / done)
+            for kind, count in (self._total - self._done).items()
+        )
+        count = f"{done}/{self._total.total()}"
+        return f"{count}, about {_duration(left)} left" if spent > QUIET_SECONDS and left else count
+
+
+def _duration(seconds: float) -> str:
+    hours, minutes = divmod(math.ceil(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+class Headlines:
+    """A record's main figures, and those of its warnings that no earlier record had."""
+
+    def __init__(self) -> None:
+        self.warns = True
+        self._warned: set[str] = set()
+        self.repeats = 0  # records with a warning that was left out
+
+    def of(self, folder: Path) -> str:
+        if not (folder / RECORD_FILE).exists():  # a network file system may show it later
+            return ": done"
+        record = Record.read(folder / RECORD_FILE)
+        metrics, minimises = record.metrics, record.kinds.attack.minimises
+        names = (own for own in shown_in("log") if METRICS[own].minimising in (None, minimises))
+        lines = ["  ".join(f"{name} {metrics[name]:.3f}" for name in names if name in metrics)]
+        if metrics.get("attack/clean_ll") not in (None, metrics.get("clean/ll")):
+            lines.append(f"The attacked sample's own clean ll is {metrics['attack/clean_ll']:.3f}")
+        by_wording = {re.sub(r"\b\d+\b", "", own): own for own in record.warnings if self.warns}
+        lines += [f"Warning: {own}" for key, own in by_wording.items() if key not in self._warned]
+        self.repeats += not self._warned.isdisjoint(by_wording)
+        self._warned |= by_wording.keys()
+        return "".join(f"\n  {line}" for line in lines)
+
+
+@contextmanager
+def without_repeats() -> Iterator[None]:
+    """A table that is read again says the same again, and so does W&B for every run."""
+    with ExitStack() as stack:
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(once := _Once())
+            stack.callback(handler.removeFilter, once)
+        yield
+
+
+class _Once(logging.Filter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith(("pcbench.data.", "pcbench.sweep.wandb.")):
+            return True  # a launcher repeats itself to show that it is still waiting
+        new = record.getMessage() not in self._seen
+        self._seen.add(record.getMessage())
+        return new
