@@ -108,9 +108,9 @@ class Headlines:
         if not (folder / RECORD_FILE).exists():  # a network file system may show it later
             return ": done"
         record = Record.read(folder / RECORD_FILE)
-        metrics, minimises = record.metrics, record.kinds.attack.minimises
-        names = (own for own in shown_in("log") if METRICS[own].minimising in (None, minimises))
-        lines = ["  ".join(f"{name} {metrics[name]:.3f}" for name in names if name in metrics)]
+        metrics = record.metrics
+        names = (name for name in shown_in("log") if name in metrics and _applies(name, record))
+        lines = ["  ".join(f"{name} {metrics[name]:.3f}" for name in names)]
         if metrics.get("attack/clean_ll") not in (None, metrics.get("clean/ll")):
             lines.append(f"The attacked sample's own clean ll is {metrics['attack/clean_ll']:.3f}")
         by_wording = {re.sub(r"\b\d+\b", "", own): own for own in record.warnings if self.warns}
@@ -118,6 +118,13 @@ class Headlines:
         self.repeats += not self._warned.isdisjoint(by_wording)
         self._warned |= by_wording.keys()
         return "".join(f"\n  {line}" for line in lines)
+
+
+def _applies(name: str, record: Record) -> bool:
+    kind = record.kinds.attack
+    if name == "attacked/accuracy" and kind.minimises and not kind.proves:
+        return record.metrics[name] > 0  # without a budget, it is meant to fool every row
+    return METRICS[name].minimising in (None, kind.minimises)
 
 
 @contextmanager

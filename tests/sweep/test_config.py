@@ -144,9 +144,9 @@ def test_valid_pairings():
     assert valid == {
         *(
             ("nltcs", mode, "greedy")
-            for mode in ("generative", "robust", "regularized", "certified")
+            for mode in ("generative", "robust", "regularized", "certified", "wasserstein")
         ),
-        *(("wdbc", mode, "fgm") for mode in options("mode")),
+        *(("wdbc", mode, "fgm") for mode in options("mode") if mode != "given"),
     }
 
 

@@ -20,7 +20,8 @@ from tests.sweep.test_planning import planned
 
 WHERE = (
     "paths.store=${hydra:runtime.cwd}/kept "
-    "wandb.project=${hydra:runtime.choices.model}${hydra:job.num}"
+    "wandb.project=${hydra:runtime.choices.model}${hydra:job.num} "
+    "hydra.sweep.dir=${hydra:runtime.cwd}/out"
 )
 GRID = f"-m dataset=wdbc model=rat,mlp mode=discriminative attack=pgd eps=0.1,0.2 {TINY} {WHERE}"
 
@@ -37,7 +38,7 @@ def test_each_cell_has_the_files_that_hydra_composes_from_its_overrides(sweep):
     folder, _ = sweep
     assert len(list((folder / "kept").rglob("model.pt"))) == 2
     numbers = []
-    for path, record in records_in(folder).items():
+    for path, record in records_in(folder / "out").items():
         config, hydra, overrides = (
             yaml.safe_load((path / f".hydra/{name}.yaml").read_text())
             for name in ("config", "hydra", "overrides")
@@ -114,11 +115,13 @@ def test_the_time_left_follows_the_pace_of_each_type_of_task():
     assert Progress([0, 0], now=0).after(0, 1) == "1/2"
 
 
-def test_a_median_of_infinity_is_shown_only_where_the_closest_point_was_sought(tmp_path):
-    for attack, shown in (("pgd", False), ("min_norm", True)):
-        metrics, kinds = {"distance/median": float("inf")}, kinds_of("generative", attack)
-        Record("ok", {}, {}, {}, metrics=metrics, kinds=kinds).write(tmp_path)
-        assert ("distance/median inf" in Headlines().of(tmp_path)) == shown
+def test_a_figure_that_says_nothing_under_its_attack_is_left_out(tmp_path):
+    for attack, shown in (("pgd", "attacked/accuracy 0.000"), ("min_norm", "distance/median inf")):
+        metrics = {"distance/median": float("inf"), "attacked/accuracy": 0.0}
+        Record("ok", {}, {}, {}, metrics=metrics, kinds=kinds_of("generative", attack)).write(
+            tmp_path
+        )
+        assert Headlines().of(tmp_path).strip() == shown
 
 
 def test_a_table_says_a_thing_once_but_a_launcher_may_repeat_itself(caplog):

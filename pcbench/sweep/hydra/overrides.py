@@ -38,10 +38,14 @@ def apply_overrides(overrides: Sequence[Override], config: DictConfig, in_grid: 
     return lacking
 
 
+def as_written(overrides: ListConfig) -> list[str]:
+    written: Any = OmegaConf.to_container(overrides)
+    return list(written)
+
+
 def of_the_sweep(task: ListConfig) -> list[str]:
     """The command's overrides, resolved. `${hydra:…}` stays, as it may differ among the points."""
-    written: Any = OmegaConf.to_container(task)
-    return [own if "${hydra:" in own else task[place] for place, own in enumerate(written)]
+    return [own if "${hydra:" in own else task[place] for place, own in enumerate(as_written(task))]
 
 
 @contextmanager
@@ -59,7 +63,7 @@ def our_overrides() -> Iterator[None]:
                     raise
             kept = [item for item in overrides if not item.startswith(f"{group}=")]
             config = _load(self, config_name, kept, run_mode, **others)
-            hydras = list(config.hydra.overrides.hydra)
+            hydras = as_written(config.hydra.overrides.hydra)
             config.hydra.overrides.task = [item for item in overrides if item not in hydras]
             return config
 

@@ -34,7 +34,7 @@ class GridSweeper(BasicSweeper):
         from pcbench.sweep.hydra.groups import SURROUNDINGS
         from pcbench.sweep.hydra.jobs import Jobs
         from pcbench.sweep.hydra.launchers import equivalent
-        from pcbench.sweep.hydra.overrides import of_the_sweep
+        from pcbench.sweep.hydra.overrides import as_written, of_the_sweep
         from pcbench.sweep.run import run_grid
 
         assert self.config is not None
@@ -51,7 +51,7 @@ class GridSweeper(BasicSweeper):
                 raise ConfigError(f"Run one {group} per command.")
         if (launcher := hydra.runtime.choices["hydra/launcher"]) != "basic":
             raise ConfigError(equivalent(launcher, sys.argv[1:]))
-        composer = Composer(loader, hydra.job.config_name, list(hydra.overrides.hydra))
+        composer = Composer(loader, hydra.job.config_name, as_written(hydra.overrides.hydra))
         jobs = Jobs(self.config, composer, kept)
         if (flags := command_line()).cfg:
             jobs.show(flags.cfg, flags.package, flags.resolve)
