@@ -22,9 +22,9 @@ AnyGraph = GraphCircuit | LogicalCircuit
 
 @torch.inference_mode(False)
 @torch.no_grad()
-def as_given(roots: Sequence[Node]) -> AnyGraph:
+def as_given(roots: Sequence[Node], prior: Sequence[float] | None = None) -> AnyGraph:
     """Frozen, with exactly the graph's parameters. Where it gives none, a sum or a discrete leaf is
-    uniform, and a Gaussian standard."""
+    uniform, and a Gaussian standard. The classes are equally likely, unless `prior` is given."""
     listing, roots = listed(roots, _over_bits(roots))
     levels = levels_of(listing)
     wired = wire(listing, roots, len(levels))
@@ -43,6 +43,8 @@ def as_given(roots: Sequence[Node]) -> AnyGraph:
         if isinstance(layer, GaussianLeaves):
             layer.log_excess.add_(torch.as_tensor(1 - layer.min_variance).clamp_min(0.5).log())
     _set(circuit, wired)
+    if prior is not None:
+        circuit.prior.logits.copy_(torch.tensor(prior, dtype=torch.float64).log())
     circuit.fitted = True
     return circuit.eval().requires_grad_(False)
 

@@ -23,6 +23,11 @@ def too_large() -> StructureError:
     return StructureError(f"The circuit has more than {MAX_EDGES:,} edges, which is the limit.")
 
 
+def limit_edges(edges: int) -> None:
+    if edges > MAX_EDGES:
+        raise too_large()
+
+
 def listed(roots: Sequence[Node], bits: bool) -> tuple[Listing, list[Node]]:
     """The nodes and the roots, in their plainest form. `bits` says that there is no other kind of
     variable, so that indicators can stand for what a leaf cannot hold."""
@@ -51,8 +56,7 @@ def listed(roots: Sequence[Node], bits: bool) -> tuple[Listing, list[Node]]:
                 raise StructureError(f"The circuit has a cycle through {node}.")
             entered.add(node)
             children = tuple(map(plainest, node.children))
-            if (edges := edges + len(children)) > MAX_EDGES:
-                raise too_large()
+            limit_edges(edges := edges + len(children))
             stack.append((node, children))
             stack += [(child, None) for child in children if child not in listing]
     return listing, tops

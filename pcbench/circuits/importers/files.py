@@ -7,7 +7,10 @@ import zlib
 from pathlib import Path
 
 from pcbench.circuits.graphs.build import as_given
+from pcbench.circuits.importers.deeprob_json import read_deeprob
 from pcbench.circuits.importers.psdd import read_psdd
+from pcbench.circuits.importers.records import parsed
+from pcbench.circuits.importers.sparc import read_sparc
 from pcbench.circuits.region_graph import StructureError
 from pcbench.errors import StoredFileError
 from pcbench.graph import Node
@@ -43,7 +46,10 @@ def _roots(content: bytes) -> list[Node]:
             "and pass the circuit to pcbench.convert."
         )
     text = content.decode("utf-8-sig", errors="replace")
-    if re.search(r"^[ \t]*psdd\b", text, re.MULTILINE):
+    if re.match(r"\s*\{", text):
+        if "nodes" in (fields := parsed(text)):
+            return [(read_sparc if "format" in fields else read_deeprob)(fields)]
+    elif re.search(r"^[ \t]*psdd\b", text, re.MULTILINE):
         return [read_psdd(text)]
     raise StructureError(
         "It is damaged or is not a pcbench model, a PSDD, or the JSON of SparC or DeeProb-kit."
