@@ -9,7 +9,7 @@ WANDB ?= $(BIN)/wandb
 THREADS ?= 1
 PEERS := .venv-peers
 PACKAGES := 'import sysconfig; print(sysconfig.get_path("purelib"))'
-BENCHMARKS := $(addprefix bench-,peers epochs scaling greedy_flip cutset min_norm label_only certify adv_lib pgd start mixed_step mixed_tables own_table busy sweeps)
+BENCHMARKS := $(addprefix bench-,peers epochs scaling greedy_flip cutset min_norm label_only certify adv_lib pgd start mixed_step mixed_tables own_table busy sweeps imported)
 OUTPUTS := $(shell sed -nE 's/^((robust|thesis|study)-[^:]+): .*/\1/p' $(MAKEFILE_LIST))
 
 # The report is built even if cells failed, but not if no sweep began, as in a dry run.
@@ -21,7 +21,7 @@ status=$$?; \
 exit $$status
 endef
 
-.PHONY: help install demo test test-slurm lint bench wandb-sync dashboard figures $(BENCHMARKS) $(OUTPUTS)
+.PHONY: help install demo test test-slurm test-peers lint bench wandb-sync dashboard figures $(BENCHMARKS) $(OUTPUTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z].*## / {printf "  make %-21s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -44,6 +44,9 @@ test: $(INSTALLED) ## Run the tests; set PCBENCH_DATA to include those on the pu
 test-slurm: $(INSTALLED) ## Test launcher=slurm on a private one-node cluster; needs root
 	tests/sweep/slurm/with_cluster $(BIN)/python -m pytest tests/sweep/slurm/cluster_checks.py
 
+test-peers: $(PEERS)/.installed ## Compare imported circuits with the libraries that made them
+	OMP_NUM_THREADS=1 $(PEERS)/bin/python -m pytest tests/circuits/peers/*_checks.py $(ARGS)
+
 lint: $(INSTALLED) ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -55,10 +58,10 @@ bench: ## Run every benchmark, on THREADS threads; leave the machine idle meanwh
 bench-peers: $(PEERS)/.installed ## Only the comparison with other libraries; ARGS="rat:dna" narrows it
 	OMP_NUM_THREADS=$(THREADS) $(BIN)/python -m benchmarks.compare $(PEERS)/bin/python $(ARGS)
 
-bench-adv_lib: $(PEERS)/.installed
-	OMP_NUM_THREADS=$(THREADS) $(PEERS)/bin/python -m benchmarks.adv_lib $(ARGS)
+bench-adv_lib bench-imported: $(PEERS)/.installed
+	OMP_NUM_THREADS=$(THREADS) $(PEERS)/bin/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 
-$(filter-out bench-peers bench-adv_lib,$(BENCHMARKS)): $(INSTALLED)
+$(filter-out bench-peers bench-adv_lib bench-imported,$(BENCHMARKS)): $(INSTALLED)
 	OMP_NUM_THREADS=$(THREADS) $(BIN)/python -m benchmarks.$(@:bench-%=%)
 
 # The peers see .venv's packages, so that all run on the same torch; nothing is added to .venv.
@@ -67,8 +70,6 @@ $(PEERS)/.installed: $(INSTALLED) $(wildcard benchmarks/peers/*.txt)
 	$(BIN)/python -c $(PACKAGES) >"$$($(PEERS)/bin/python -c $(PACKAGES))/borrowed.pth"
 	$(PEERS)/bin/python -m pip install --requirement benchmarks/peers/requirements.txt
 	$(PEERS)/bin/python -m pip install --no-deps --requirement benchmarks/peers/requirements-attacks.txt
-	if $(BIN)/python -c 'import torch; exit(not torch.cuda.is_available())'; then \
-		$(PEERS)/bin/python -m pip install --requirement benchmarks/peers/requirements-gpu.txt; fi
 	touch $@
 
 wandb-sync: $(INSTALLED) ## Upload the offline W&B runs under RESULTS that are not uploaded yet

@@ -42,9 +42,13 @@ def jobs(workload: Workload) -> Jobs:
         raise UnsupportedError("no cutset networks")
     if not workload.train.is_cpu:
         raise UnsupportedError("no GPU support")
-    sparc.set_num_threads(torch.get_num_threads())
     binary = bool(workload.circuit.binary)
     (root,) = assemble(workload.circuit, _Layers(binary))
+    return jobs_of(root, binary)
+
+
+def jobs_of(root: Any, binary: bool) -> Jobs:
+    sparc.set_num_threads(torch.get_num_threads())
     compiled = root.compile()
     dtype = np.int32 if binary else np.float64
 
