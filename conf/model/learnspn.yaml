@@ -4,6 +4,6 @@ defaults:
 
 _target_: pcbench.sweep.components.models.LearnSpn
 name: learnspn
-min_rows: 50 # a slice with fewer rows is not split
-threshold: 10.0 # of the G-test, above which two columns are dependent
-smoothing: 0.5 # rows like the whole table's, added to those of each leaf
+min_rows: 30 # a slice with fewer rows is not split
+threshold: null # of the G-test, above which two columns are dependent; null: 4·ln(columns) − 5, from 6
+smoothing: 1.0 # rows like the whole table's, added to those of each leaf

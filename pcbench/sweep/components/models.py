@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -160,8 +161,13 @@ class LearnSpn(LearnedTree, WithLeaves):
     default_lr: ClassVar = 0.03
 
     min_rows: PositiveInt
-    threshold: PositiveFloat
+    threshold: PositiveFloat | None
     smoothing: PositiveFloat
+
+    def resolve(self, data: Dataset) -> Self:
+        # The more columns, the more pairs of them look dependent by chance.
+        threshold = self.threshold or max(6.0, round(4 * math.log(data.variables) - 5, 1))
+        return super().resolve(data).model_copy(update={"threshold": threshold})
 
     def build(self, layout: Any, data: Dataset) -> Model:
         import torch
@@ -169,10 +175,9 @@ class LearnSpn(LearnedTree, WithLeaves):
         from pcbench.circuits.graphs.build import started_on
         from pcbench.circuits.learnspn import Limits, learn_spn
 
-        limits, seed = (
-            Limits(self.min_rows, self.threshold, self.smoothing),
-            torch.randint(2**31, ()),
-        )
+        assert self.threshold is not None, "resolve first"
+        limits = Limits(self.min_rows, self.threshold, self.smoothing)
+        seed = torch.randint(2**31, ())
         x, y = data.train.x, data.train.y
         tables = [x] if y is None else [x[y == label] for label in range(data.classes)]
         roots = [learn_spn(own, data.levels, limits, int(seed)) for own in tables]
