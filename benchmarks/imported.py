@@ -126,7 +126,7 @@ def milliseconds(job: Callable[[Tensor], object], x: Tensor) -> np.ndarray:
     times = [first] if first > SLOW_SECONDS else []
     while sum(times) < SECONDS_PER_JOB:
         times.append(timed(lambda: job(x))[1])
-    return 1e3 * np.array(times)
+    return np.array([1e3 * own for own in times])
 
 
 def passes(name: str, root: Node, data: Dataset) -> None:

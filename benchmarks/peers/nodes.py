@@ -70,7 +70,8 @@ def _rebuilt(
         elif len(below) == 1:
             made[node] = below[0]
         elif isinstance(node, Sum):
-            made[node] = mixture(below, (np.array(node.weights) / np.sum(node.weights)).tolist())
+            weights = np.array(node.weights)
+            made[node] = mixture(below, (weights / weights.sum()).tolist())
         else:
             made[node] = product(below)
     return made[top]

@@ -16,7 +16,7 @@ def from_cirkit(circuit: Any) -> Roots:
         raise StructureError("A symbolic circuit of cirkit has no weights yet. Compile it first.")
     if kind != "TorchCircuit":
         raise unsupported("this part of a circuit", kind)
-    return Roots(list(sized_first(_outputs, circuit).flat))
+    return Roots(sized_first(_outputs, circuit).ravel().tolist())
 
 
 def _kind(part: object) -> str:
