@@ -1,14 +1,16 @@
 """A circuit on any graph without indicators."""
 
+from functools import cached_property
 from typing import Self
 
 import torch
 from torch import Tensor
 
+from pcbench.circuits.graphs.folded import Folded
 from pcbench.circuits.graphs.levels import Levels
 from pcbench.circuits.graphs.wiring import Wiring, regions_of
 from pcbench.circuits.latent import LatentCircuit
-from pcbench.circuits.leaves import Family, GaussianLeaves
+from pcbench.circuits.leaves import BernoulliLeaves, Family, GaussianLeaves
 from pcbench.circuits.region_graph import Scope
 from pcbench.circuits.sums import SumWeights
 from pcbench.data.preprocessing import Preprocessing
@@ -85,3 +87,15 @@ class GraphCircuit(LatentCircuit):
     ) -> tuple[Tensor, Tensor]:
         reached = self.levels.drawn(leaf_log_values.flatten(0, 1), y, generator)
         return reached // self.wiring["units"], reached % self.wiring["units"]
+
+    def _log_joint(self, x: Tensor) -> Tensor:
+        if type(self.leaves) is BernoulliLeaves and Folded.takes(x, self.leaves, self.levels):
+            roots = self._folded(x, self.leaves.terms()[0], self.levels.terms()[0])
+            log_joint: Tensor = roots + self.prior().log()
+            return log_joint
+        return super()._log_joint(x)
+
+    @cached_property
+    def _folded(self) -> Folded:
+        variable = torch.tensor(leaf_scopes(self.wiring)).repeat_interleave(self.wiring["units"])
+        return Folded(self.levels, variable)

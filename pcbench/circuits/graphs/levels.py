@@ -110,7 +110,7 @@ class Levels(Layer):
                 if sums == 1:
                     total = scaled.sum(1, keepdim=True)
                 else:
-                    total = torch.bmm(_dense(log_weights[weights], blocks, sums), scaled)
+                    total = torch.bmm(dense_weights(log_weights[weights], blocks, sums), scaled)
                 out = torch.add(total.log2(), peak, out=out.view(blocks, sums, n))
                 if altered:
                     out.copy_(altered(out * LN_2, unweighted) * LOG2_E)
@@ -146,7 +146,7 @@ class Levels(Layer):
                     if counts is not None:
                         torch.sum(leaving[own], 1, out=counts[weights])
                 else:
-                    dense = _dense(log_weights[weights], blocks, sums)
+                    dense = dense_weights(log_weights[weights], blocks, sums)
                     torch.mul(torch.bmm(dense.mT, shares), scaled, out=out)
                     if counts is not None:
                         counts[weights] = torch.bmm(shares, scaled.mT).mul_(dense).flatten()
@@ -232,7 +232,7 @@ class _Pass(torch.autograd.Function):
         return None, ctx.levels.downward(gradient, log_weights, saved, counts), counts
 
 
-def _dense(log_weights: Tensor, blocks: int, sums: int) -> Tensor:
+def dense_weights(log_weights: Tensor, blocks: int, sums: int) -> Tensor:
     return (log_weights * LOG2_E).exp2_().clamp_min_(WEIGHT_FLOOR).view(blocks, sums, -1)
 
 

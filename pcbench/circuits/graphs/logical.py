@@ -7,6 +7,7 @@ from torch import Tensor
 
 from pcbench.circuits.circuit import Circuit, choose
 from pcbench.circuits.graphs.circuit import chunk_for, leaf_scopes
+from pcbench.circuits.graphs.folded import RULED_OUT, Folded
 from pcbench.circuits.graphs.levels import LN_2, Bags, Levels
 from pcbench.circuits.graphs.search import Search
 from pcbench.circuits.graphs.support import Pairs, Support
@@ -15,8 +16,6 @@ from pcbench.circuits.leaves import BernoulliLeaves
 from pcbench.circuits.sums import SumWeights
 from pcbench.models.base import Rows
 from pcbench.models.density import LOG2_E, observe
-
-RULED_OUT = -1e30  # stands for log 0, which would turn a difference into NaN
 
 
 class LogicalCircuit(Circuit):
@@ -103,7 +102,15 @@ class LogicalCircuit(Circuit):
         return Search(pairs, self.support, log_weights, ends, self.variable, free)
 
     def _log_joint(self, x: Tensor) -> Tensor:
-        return _with_zeros(self.levels(self.inputs(x)) + self.prior().log())
+        if Folded.takes(x, self.leaves, self.levels):
+            roots = self._folded(x, self.leaves.terms()[0], self.levels.terms()[0])
+        else:
+            roots = self.levels(self.inputs(x))
+        return _with_zeros(roots + self.prior().log())
+
+    @cached_property
+    def _folded(self) -> Folded:
+        return Folded(self.levels, self.variable, self.support.apart)
 
     def _flip_log_ratios(self, x: Tensor, y: Tensor | None) -> Tensor:
         """Between two impossible rows, 0."""
