@@ -15,7 +15,7 @@ from pcbench.circuits.region_graph import Scope
 from pcbench.circuits.sums import SumWeights
 from pcbench.data.preprocessing import Preprocessing
 
-CHUNK_ELEMENTS = 2**21  # of all units
+CHUNK_ELEMENTS = 2**22  # of all units
 
 
 def leaf_scopes(wiring: Wiring) -> list[Scope]:
