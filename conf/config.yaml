@@ -22,6 +22,8 @@ samples: null # test rows to attack; null: all for a Hamming attack or corruptio
 seed: 0
 dry_run: false # only print the plan
 report: false # run pcbench-report at the end
+select: null # report the settings that this picks, such as valid/ll or valid/attacked_accuracy
+select_for_each: [] # settings whose every value gets a winner of its own
 
 # Every option of a group accepts these. pcbench.default marks a value that nobody has chosen, which
 # a class of your own with a setting of the same name does not get.

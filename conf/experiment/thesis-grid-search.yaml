@@ -1,5 +1,8 @@
 # @package _global_
 # The search for Appendix C's sizes, by validation accuracy.
+select: valid/accuracy
+select_for_each: [model.depth]
+
 hydra:
   mode: MULTIRUN
   sweep:

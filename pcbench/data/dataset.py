@@ -97,6 +97,7 @@ class Dataset:
             "gaps": not self.complete,
             "named_columns": bool(self.preprocessing.names),
             "class_rows": np.bincount(np.concatenate(labels)).tolist() if labels else [],
+            "valid_class_rows": np.bincount(labels[1]).tolist() if labels else [],
             "test_class_rows": np.bincount(labels[-1]).tolist() if labels else [],
             "image_shape": list(self.image_shape or ()),
         }

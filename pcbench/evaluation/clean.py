@@ -2,9 +2,10 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
-from pcbench.data.dataset import Dataset
+from pcbench.data.dataset import Dataset, Split
 from pcbench.evaluation.scores import accuracy, classification_scores, log_likelihoods, logits_of
 from pcbench.models.base import Model
 from pcbench.models.density import Density
@@ -12,22 +13,31 @@ from pcbench.models.density import Density
 
 def clean_metrics(model: Model, data: Dataset) -> dict[str, float]:
     metrics: dict[str, float] = {"model/parameters": model.count_parameters()}
-    logits = logits_of(model, data.test.x)
-    if isinstance(model, Density):
-        metrics["clean/ll"] = float(log_likelihoods(logits).mean())
-    if data.test.y is not None and data.train.y is not None:
-        y, commonest = torch.from_numpy(data.test.y), np.bincount(data.train.y).argmax()
-        recalls = y.bincount((logits.argmax(1) == y).double()) / y.bincount()
+    logits, on_valid = (logits_of(model, split.x) for split in (data.test, data.valid))
+    metrics |= _twinned("clean", model, logits, data.test, data.train)
+    metrics |= _twinned("valid", model, on_valid, data.valid, data.train)
+    if data.test.y is not None:
+        y = torch.from_numpy(data.test.y)
         metrics |= {
-            "clean/accuracy": accuracy(logits, y),
-            "clean/balanced_accuracy": float(recalls.nanmean()),  # a class may have no test rows
-            "clean/majority": float((data.test.y == commonest).mean()),
             "clean/loss": float(functional.cross_entropy(logits.double(), y)),
-            "valid/accuracy": accuracy(
-                logits_of(model, data.valid.x), torch.from_numpy(data.valid.y)
-            ),
             **classification_scores("clean", logits, y),
         }
         if isinstance(model, Density):
             metrics["clean/joint_ll"] = float(log_likelihoods(logits, y).mean())
     return metrics
+
+
+def _twinned(
+    prefix: str, model: Model, logits: Tensor, split: Split, train: Split
+) -> dict[str, float]:
+    """Those that both the test rows and the validation rows get."""
+    metrics = {"ll": float(log_likelihoods(logits).mean())} if isinstance(model, Density) else {}
+    if split.y is not None and train.y is not None:
+        y = torch.from_numpy(split.y)
+        recalls = y.bincount((logits.argmax(1) == y).double()) / y.bincount()
+        metrics |= {
+            "accuracy": accuracy(logits, y),
+            "balanced_accuracy": float(recalls.nanmean()),  # a class may have no rows here
+            "majority": float((split.y == np.bincount(train.y).argmax()).mean()),
+        }
+    return {f"{prefix}/{name}": value for name, value in metrics.items()}

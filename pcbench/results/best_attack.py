@@ -95,7 +95,7 @@ def _join(members: list[CellResult], eps: float | None) -> list[CellResult]:
     )
     kinds = replace(widest.kinds, attack=kind)
     settings |= {"attack": f"{'closest' if kind.minimises else 'best'} of {names}", **threat}
-    return [CellResult(widest.folder, "done", settings, kinds, record, joins=tuple(members))]
+    return [replace(widest, settings=settings, kinds=kinds, record=record, joins=tuple(members))]
 
 
 def _on_bits(members: list[CellResult], arrays: Arrays) -> dict[str, float]:

@@ -12,6 +12,7 @@ from pcbench.errors import PcbenchError, StoredFileError
 from pcbench.results.kinds import Kinds
 from pcbench.results.manifest import MANIFEST_FILE, Manifest, flat_settings
 from pcbench.results.record import RECORD_FILE, Record
+from pcbench.results.tuning import NO_SELECTION, Selection
 
 AXES = ("dataset", "model", "mode", "attack", "h", "norm", "seed")
 STATUSES = ("done", "failed", "pending")
@@ -26,6 +27,9 @@ class CellResult:
     record: Record | None = None  # if it is done
     error: str | None = None
     joins: tuple["CellResult", ...] = ()  # if it is no cell of a sweep, but their best attack
+    selection: Selection = NO_SELECTION  # its sweep's
+    tuned: tuple[str, ...] = ()  # the settings in which its rivals differ, once those are known
+    chosen: bool | None = None  # whether it won among them; None: no choice was made
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -55,13 +59,13 @@ class CellResult:
 def read_cells(root: Path) -> list[CellResult]:
     cells: dict[Path, CellResult] = {}
     started: dict[Path, str] = {}
-    sweeps: set[Path] = set()
+    sweeps: dict[Path, Selection] = {}
     for name, subfolders, files in os.walk(root):  # a sweep comes before its cells
         folder = Path(name)
         subfolders[:] = sorted(set(subfolders) - {"wandb"})
         if MANIFEST_FILE in files:
             manifest = Manifest.read(folder)
-            sweeps.add(folder)
+            sweeps[folder] = manifest.selection
             for cell, settings in manifest.cells.items():
                 place = folder / cell
                 cells[place] = CellResult(place, "pending", settings, manifest.kinds[cell])
@@ -73,7 +77,7 @@ def read_cells(root: Path) -> list[CellResult]:
             cells[folder] = own
     if not cells:
         raise PcbenchError(f"There is no {RECORD_FILE} under {root}. Name a sweep's folder.")
-    return list(cells.values())
+    return [replace(own, selection=sweeps.get(at.parent, NO_SELECTION)) for at, own in cells.items()]
 
 
 def status_line(cells: Iterable[CellResult]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from pcbench.errors import StoredFileError
 from pcbench.results.kinds import Kinds
 from pcbench.results.migrations import kinds_in_format_1
+from pcbench.results.tuning import NO_SELECTION, Selection
 from pcbench.runtime.atomic import write_json
 
 MANIFEST_FILE = "sweep.json"
@@ -21,9 +22,10 @@ class Manifest:
     started: str
     cells: dict[str, dict[str, Any]]  # each cell's axes and flat settings, by its folder's name
     kinds: dict[str, Kinds]  # likewise
+    selection: Selection = NO_SELECTION
 
     def write(self, folder: Path) -> None:
-        write_json(folder / MANIFEST_FILE, asdict(self))
+        write_json(folder / MANIFEST_FILE, asdict(self) | {"selection": self.selection._asdict()})
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -33,7 +35,9 @@ class Manifest:
                 kinds = {name: Kinds.of(own) for name, own in content.pop("kinds").items()}
             else:
                 kinds = {name: kinds_in_format_1(own) for name, own in content["cells"].items()}
-            return cls(**content, kinds=kinds)
+            own = content.pop("selection", NO_SELECTION._asdict())
+            selection = Selection(own["metric"], tuple(own["for_each"]))
+            return cls(**content, kinds=kinds, selection=selection)
         except (FileNotFoundError, ValueError, TypeError, KeyError) as error:
             raise StoredFileError(
                 f"{folder} has no readable {MANIFEST_FILE}. Run the experiment first."

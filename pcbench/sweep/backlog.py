@@ -56,6 +56,8 @@ class Backlog:
             return model, None, busy
         identity = planned.keys.result(model, source)
         result = store.find("results", identity)
+        if result and (twin := planned.keys.validation(model)) and not store.find("results", twin):
+            identity, result = twin, None
         return model, result, result is None and store.is_busy(identity)
 
     def _need(self, planned: PlannedCell, served: PlannedCell, stage: dict[str, Task]) -> None:

@@ -70,3 +70,11 @@ def make_result(
         np.savez_compressed(folder / SAMPLES_FILE, allow_pickle=False, **outcome.samples)
     content = {"metrics": clean | outcome.metrics, "warnings": outcome.warnings, "device": device}
     (folder / OUTCOME_FILE).write_text(json.dumps(content, indent=2))
+
+
+def make_validation(
+    planned: PlannedCell, data: Dataset, model: Entry, folder: Path, progress: Path
+) -> None:
+    bench = Bench(planned.cell.seed, planned.data_folders, progress)
+    metrics = evaluate.validate(planned.cell, data, model.folder / MODEL_FILE, bench)
+    (folder / OUTCOME_FILE).write_text(json.dumps({"metrics": metrics}, indent=2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -14,6 +15,7 @@ from pcbench.evaluation.scores import log_likelihoods, logits_of
 from pcbench.models.base import Model
 from pcbench.models.density import Density
 from pcbench.models.stored import load_model
+from pcbench.results.tuning import ATTACKED_TWINS, twins_under
 from pcbench.runtime.threads import threads_for
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import TransferableAttack
@@ -38,6 +40,15 @@ def attack(
         if outcome.samples:
             outcome |= Outcome(samples=_clean_rows(model, data))
         return outcome, model.device.type
+
+
+def validate(cell: Cell, data: Dataset, stored: Path, bench: Bench) -> dict[str, float]:
+    """The same attack, with the validation rows in the place of the test rows."""
+    with _opened(cell, stored) as model:
+        data = cell.threat.applied(replace(data, test=data.valid))
+        found = cell.attack.run(model, data, bench).metrics
+    twins = {name: ATTACKED_TWINS[name] for name in twins_under(cell.attack.attack_kind)}
+    return {name: found[twin] for name, twin in twins.items() if twin in found}
 
 
 def _clean_rows(model: Model, data: Dataset) -> Samples:

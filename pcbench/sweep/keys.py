@@ -38,6 +38,7 @@ class Keys:
     training_checksum: str  # of the data without its test rows
     data_checksum: str
     mixed: bool = False
+    validated: bool = False  # whether the attack meets the validation rows too
 
     @cached_property
     def training_code(self) -> Code:
@@ -55,9 +56,14 @@ class Keys:
     def clean_code(self) -> Code:
         return self._code("evaluate.score")
 
+    @cached_property
+    def validation_code(self) -> Code:
+        return self._code("evaluate.validate", self.cell.attack)
+
     def software(self) -> str:
         """All that the cell's tasks run on."""
-        codes = self.training_code, self.layout_code, self.attack_code, self.clean_code
+        codes = [self.training_code, self.layout_code, self.attack_code, self.clean_code]
+        codes += [self.validation_code] if self.validated else []
         libraries = _versions(*TRAINING_LIBRARIES, *ATTACK_LIBRARIES)
         return digest([*map(Code.fingerprint, codes), libraries])
 
@@ -103,6 +109,13 @@ class Keys:
             "transfer": source.checksums[SAMPLES_FILE] if source else None,
             "code": digest([self.clean_code.fingerprint(), self.attack_code.fingerprint()]),
         }
+
+    def validation(self, model: Entry) -> dict[str, Any] | None:
+        """An entry of its own, so that sweeps with and without it share their test results."""
+        if not self.validated:
+            return None
+        own = {"seed": self.cell.seed, "split": "valid", "code": self.validation_code.fingerprint()}
+        return self.scores(model) | self.attack() | own
 
     def _code(self, function: str, *parts: Component) -> Code:
         classes = tuple(name for part in (self.cell.subject, *parts) for name in part.classes())

@@ -10,6 +10,7 @@ from typing import Any
 from pcbench.data.dataset import Dataset
 from pcbench.data.files import DataFolders
 from pcbench.errors import DataError, InvalidCellError
+from pcbench.results.tuning import Selection
 from pcbench.sweep.cell import Cell
 from pcbench.sweep.components.base import DatasetSettings, TransferableAttack
 from pcbench.sweep.components.modes import GENERATIVE
@@ -50,7 +51,7 @@ class PlannedCell:
         """The generative cell whose points this one scores too."""
         if self.transfers_from is None:
             return None
-        keys = replace(self.keys, cell=self.transfers_from)
+        keys = replace(self.keys, cell=self.transfers_from, validated=False)
         return replace(self, keys=keys, folder=None, transfers_from=None)
 
     def data(self) -> Dataset:
@@ -63,6 +64,7 @@ class Plan:
     dropped: Counter[str]  # by reason
     merged: int  # points that differ from a kept one only on an axis that they ignore
     requests: dict[Path | None, Request]  # the point of each cell, by its folder
+    selection: Selection
 
 
 def plan(
@@ -105,7 +107,7 @@ def plan(
         raise InvalidCellError("\n".join([*heading, *dropped]))
     for planned in {repr((p.cell.attack, p.data_folders)): p for p in cells.values()}.values():
         planned.cell.attack.fetch(planned.data_folders)
-    return Plan(list(cells.values()), dropped, len(grid) - len(cells) - dropped.total(), requests)
+    return Plan(list(cells.values()), dropped, len(grid) - len(cells) - dropped.total(), requests, grid[0].selection)
 
 
 def _source(cell: Cell, resolved: Cell, data: Dataset) -> Cell | None:

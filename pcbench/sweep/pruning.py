@@ -77,7 +77,7 @@ def _recorded(folders: Sequence[Path]) -> Iterator[str]:
         if not paths:
             raise PcbenchError(f"There is no {RECORD_FILE} under {root}. Name a sweep's folder.")
         for record in map(Record.read, paths):
-            yield record.provenance.get("result_key", "")
+            yield from (record.provenance.get(own, "") for own in ("result_key", "validation_key"))
             yield from (Path(p).parent.name for p in (record.model_path, record.samples_path) if p)
 
 

@@ -43,6 +43,8 @@ def record_success(
             "the model came with. So this model is that start, and owes nothing to its mode."
         )
     has_samples = SAMPLES_FILE in result.checksums
+    twin = planned.keys.validation(model)
+    validation = planned.store.find("results", twin) if twin else None
     record = Record(
         "ok",
         planned.cell.axes(),
@@ -56,6 +58,7 @@ def record_success(
             "training_code": model.identity["code"],
             "attack_code": result.identity["code"],
             "result_key": result.folder.name,
+            **({"validation_key": validation.folder.name} if validation else {}),
             "model_reused": model_reused,
             "result_reused": result_reused,
             "epochs": epochs,
@@ -64,7 +67,8 @@ def record_success(
         },
         model_path=_relative(model.folder / MODEL_FILE, folder),
         samples_path=_relative(result.folder / SAMPLES_FILE, folder) if has_samples else None,
-        metrics=outcome["metrics"],
+        metrics=outcome["metrics"]
+        | (validation.read_json(OUTCOME_FILE)["metrics"] if validation else {}),
         warnings=warnings,
         kinds=planned.cell.kinds(),
     )

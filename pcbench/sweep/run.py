@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from pcbench.errors import ConfigError, PcbenchError
+from pcbench.report.studies.outputs import OUTPUTS
 from pcbench.results.manifest import Manifest, flat_settings
 from pcbench.results.record import timestamp
 from pcbench.sweep.backlog import Backlog
@@ -18,6 +19,7 @@ from pcbench.sweep.recording import Failure
 from pcbench.sweep.request import Request
 from pcbench.sweep.store import Store, digest, key
 from pcbench.sweep.terminal import Names, without_repeats
+from pcbench.sweep.validation import with_validation
 
 Origin = tuple[str | None, str, list[str]]  # a manifest's experiment, scale and overrides
 
@@ -38,9 +40,12 @@ def run_grid(grid: Sequence[Command], shown: str, origin: Origin) -> None:
     first, folder = grid[0], Path(shown).expanduser().absolute()
     if any((own.launcher, own.dry_run) != (first.launcher, first.dry_run) for own in grid):
         raise ConfigError("The launcher's settings and dry_run take one value per command.")
+    if any(own.selection != first.selection for own in grid):
+        raise ConfigError("select and select_for_each take one value per command.")
     # An experiment's folder is named after its scale alone.
     group = f"{folder.parent.name}-{folder.name}" if folder.name == origin[1] else folder.name
     planned = plan(grid, folder, group, lambda cell: folder / cell.folder_name())
+    planned = with_validation(planned, is_study=origin[0] in OUTPUTS)
     if first.dry_run:
         _announce(planned, Backlog.of(planned.cells), dry_run=True)
         return
@@ -61,7 +66,7 @@ def run_grid(grid: Sequence[Command], shown: str, origin: Origin) -> None:
 
 @without_repeats()
 def run_single(command: Command, folder: Path) -> None:
-    planned = plan([command], folder, "single", lambda cell: folder)
+    planned = with_validation(plan([command], folder, "single", lambda cell: folder))
     if command.dry_run:
         _announce(planned, Backlog.of(planned.cells), dry_run=True)
     elif failure := _carry_out(planned, command, folder, None).get(folder):
@@ -87,7 +92,7 @@ def _carry_out(
         cells = {own.folder.name: own.cell for own in planned.cells if own.folder}
         settings = {name: own.axes() | flat_settings(own.settings()) for name, own in cells.items()}
         kinds = {name: own.kinds() for name, own in cells.items()}
-        Manifest(*origin, timestamp(), settings, kinds).write(folder)
+        Manifest(*origin, timestamp(), settings, kinds, planned.selection).write(folder)
     driver = Driver(planned.cells, launcher, folder, partial(_save, planned))
     driver.headlines.warns = not command.report  # the report has them
     driver.run(backlog)

@@ -115,7 +115,15 @@ class Evaluation(Task):
 
             make_result(planned, data, model, source, folder, progress)
 
+        def validate(folder: Path, progress: Path) -> None:
+            data = self._prepare(planned.keys.validation_code)
+            from pcbench.sweep.entries import make_validation
+
+            make_validation(planned, data, model, folder, progress)
+
         result = store.obtain_alone("results", planned.keys.result(model, source), make)
+        if twin := planned.keys.validation(model):
+            store.obtain_alone("results", twin, validate)
         record_success(planned, model, result, self.model_reused, result_reused=False)
         return Done()
 

@@ -1,10 +1,15 @@
 """The tables and figures that have a Make target, each built from its experiment's records."""
 
+from __future__ import annotations
+
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pcbench.report.documents import Document
-from pcbench.report.studies.study import Study
+
+if TYPE_CHECKING:
+    from pcbench.report.studies.study import Study
 
 # Each builder takes a Study. They are named, not imported, since matplotlib is slow to load.
 OUTPUTS = {

@@ -15,6 +15,7 @@ from pcbench.sweep.hydra.parse import parse_command
 NOT_FOR_ESTIMATORS = {
     *("attack", "samples", "launcher", "experiment", "scale", "dry_run", "report", "paths"),
     *("wandb", "hydra", "dataset.path", "dataset.valid_path", "dataset.test_path", "dataset.label"),
+    *("select", "select_for_each"),
 }
 
 

@@ -81,7 +81,7 @@ def _parse(config: DictConfig) -> Command:
     wandb = _validate(Wandb, values.pop("wandb", None), "wandb")
     launcher = _component("launcher", values.pop("launcher", None), set(), axes)
     surroundings = {"launcher": launcher} | {
-        key: values.pop(key, None) for key in ("dry_run", "report")
+        key: values.pop(key, None) for key in ("dry_run", "report", "select", "select_for_each")
     }
     for group in PARTS:
         has_defaults = group in SHARED and isinstance(values.get(group), dict)
