@@ -80,13 +80,14 @@ def results(folder: str | os.PathLike[str], summary: bool = False) -> pd.DataFra
     With `summary`, that of `summary.csv`: each metric's mean and 95% interval over the seeds.
     """
     from pcbench.report.overview import comparison, tidy
+    from pcbench.report.selection import tune
     from pcbench.results import best_attack, cells
 
-    found = cells.read_cells(Path(folder))
+    tuning = tune(cells.read_cells(Path(folder)))
     if summary:
-        joined, _ = best_attack.best_attacks(found)
-        return tidy.summary_table(comparison.panels([*joined, *found]))
-    return tidy.cell_table(found, Path(folder))
+        joined, _ = best_attack.best_attacks(tuning.reported)
+        return tidy.summary_table(comparison.panels([*joined, *tuning.reported]))
+    return tidy.cell_table(tuning.cells, Path(folder))
 
 
 def worst_case(

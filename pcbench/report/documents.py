@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,11 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {"−": "$-$", "–": "--", "α": r"$\alpha$", "×": r"$\times$"}
+    | {"λ": r"$\lambda$", "σ": r"$\sigma$", "ℓ": r"$\ell$", "∞": r"$\infty$", "±": r"$\pm$"}
+    | {sign: f"{{{sign}}}" for sign in "[*"}  # the line break before them would take them
 )
+# pdfLaTeX stops at a letter that its default fonts lack.
+_UNPRINTABLE = re.compile("[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 
 @dataclass(frozen=True)
@@ -46,27 +51,17 @@ class Document:
     def latex(self) -> str:
         """Needs the booktabs and graphicx packages."""
 
-        def line(row: list[str]) -> str:
-            entries = (f"${t}$" if re.fullmatch(r"-\d+\.\d+", t) else _escape(t) for t in row)
-            return " & ".join(entries) + r" \\"
+        def entries(row: list[str]) -> list[str]:
+            return [f"${t}$" if re.fullmatch(r"-\d+\.\d+", t) else escape(t) for t in row]
 
-        lines = [
-            r"\begin{table}",
-            rf"\caption{{{_escape(self.caption)}}}",
-            rf"\resizebox{{\linewidth}}{{!}}{{\begin{{tabular}}{{{self._alignment()}}}",
-            r"\toprule",
-            line(self.headings),
-            r"\midrule",
-            *map(line, self._text_rows()),
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\end{table}",
-        ]
-        return "\n".join(lines) + "\n"
+        rows = list(map(entries, self._text_rows()))
+        return latex_table(escape(self.caption), self._alignment(), entries(self.headings), rows)
 
     def _text_rows(self) -> list[list[str]]:
         def text(entry: Entry) -> str:
             entry = _spelt_out(entry)
+            if entry == -math.inf:
+                return "−∞"
             return f"{entry:z.{self.decimals}f}" if isinstance(entry, float) else str(entry)
 
         return [list(map(text, row)) for row in self.rows]
@@ -90,5 +85,26 @@ def _spelt_out(entry: Entry) -> str | int | float:
     return NOT_APPLICABLE if isinstance(entry, float) and math.isnan(entry) else entry
 
 
-def _escape(text: str) -> str:
-    return text.translate(_LATEX)
+def escape(text: str) -> str:
+    """For LaTeX. A sign that it could not set becomes its code point."""
+    plain = re.sub(r"\s", " ", text).translate(_LATEX)
+    return _UNPRINTABLE.sub(lambda found: f"(U+{ord(found[0]):04X})", plain)
+
+
+def latex_table(
+    caption: str, alignment: str, headings: Sequence[str], rows: Sequence[Sequence[str] | None]
+) -> str:
+    """Of text that is LaTeX already. None is a rule. A table that is too wide shrinks to fit."""
+    lines = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{caption}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        *(r"\midrule" if r is None else " & ".join(r) + r" \\" for r in (headings, None, *rows)),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -22,6 +22,8 @@ class Estimate:
     def of(cls, values: Iterable[float]) -> "Estimate":
         numbers = list(map(float, values))  # NumPy is slow on the few values of a sweep's seeds
         count = len(numbers)
+        if not all(map(math.isfinite, numbers)):  # an infinite mean has no interval
+            return cls(sum(numbers), math.nan, count)
         mean = math.fsum(numbers) / count if count else math.nan
         mean = numbers[0] if len(set(numbers)) == 1 else mean  # rounding would give them a spread
         squares = math.fsum((number - mean) ** 2 for number in numbers)

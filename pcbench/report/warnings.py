@@ -2,20 +2,35 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import is_zipfile
 
 import numpy as np
 
 from pcbench.errors import StoredFileError
 from pcbench.results.best_attack import model_and_threat
-from pcbench.results.cells import CellResult
+from pcbench.results.cells import AXES, CellResult
 from pcbench.results.distances import black_box_warnings, on_shared_rows
 from pcbench.results.samples import damaged, read_samples
 
 ROUNDING = 1.0001  # attacks measure their distances in float32
+NAMED = 6  # places, for one warning
+# Not a part of a decimal fraction, or of a number with commas.
+WHOLE_NUMBER = re.compile(r"(?<!\d[.,])\b([1-9]\d*|0)\b(?![.,]\d)")
+
+
+class Doubt(NamedTuple):
+    """One warning, with all the cells that have it."""
+
+    text: str
+    where: str
+    folders: set[Path]
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.text}"
 
 
 def warnings_of(cells: Sequence[CellResult]) -> dict[Path, list[str]]:
@@ -83,14 +98,52 @@ def condensed(warnings: Iterable[str]) -> list[str]:
     """One sentence for all warnings that differ only in their numbers, which become ranges."""
     groups = defaultdict(list)
     for warning in warnings:
-        parts = re.split(r"\b(\d+)\b", warning)
-        groups[tuple(parts[::2])].append(list(map(int, parts[1::2])))
-    sentences = []
-    for words, numbers in groups.items():
-        ranges = [*map(span, zip(*numbers, strict=True)), ""]
-        text = "".join(word + number for word, number in zip(words, ranges, strict=True))
-        sentences.append(f"In {len(numbers)} cell{'s' * (len(numbers) > 1)}: {text}")
-    return sentences
+        groups[_words(warning)].append(warning)
+    return [f"In {_cells(len(own))}: {_with_ranges(own)}" for own in groups.values()]
+
+
+def gathered(cells: Sequence[CellResult], warnings: Mapping[Path, list[str]]) -> list[Doubt]:
+    """Each warning once. Its cells are named by the axes that set them apart from the others."""
+    done = [cell for cell in cells if cell.record]
+    groups = defaultdict(list)
+    for cell in done:
+        for warning in warnings.get(cell.folder, ()):
+            groups[_words(warning)].append((cell, warning))
+    doubts = []
+    for group in groups.values():
+        having = {cell.folder: cell for cell, _ in group}
+        axes = [axis for axis in AXES if _values(having.values(), axis) != _values(done, axis)]
+        values = {axis: _values(having.values(), axis) - {"None"} for axis in axes}
+        parts = [_named(axis, own) for axis, own in values.items() if own]
+        count = "all " * (1 < len(having) == len(done)) + _cells(len(having))
+        where = f"In {count} ({' '.join(parts)})" if parts else f"In {count}"
+        doubts.append(Doubt(_with_ranges([text for _, text in group]), where, set(having)))
+    return doubts
+
+
+def _values(cells: Iterable[CellResult], axis: str) -> set[str]:
+    return {str(cell.settings.get(axis)) for cell in cells}
+
+
+def _named(axis: str, values: set[str]) -> str:
+    names = sorted(values)
+    return f"{axis}={','.join(names[:NAMED])}" + ",…" * (len(names) > NAMED)
+
+
+def _words(warning: str) -> tuple[str, ...]:
+    return tuple(WHOLE_NUMBER.split(warning)[::2])
+
+
+def _with_ranges(warnings: Sequence[str]) -> str:
+    if len(set(warnings)) == 1:
+        return warnings[0]
+    numbers = zip(*(map(int, WHOLE_NUMBER.findall(own)) for own in warnings), strict=True)
+    ranges = [*map(span, numbers), ""]
+    return "".join(word + own for word, own in zip(_words(warnings[0]), ranges, strict=True))
+
+
+def _cells(count: int) -> str:
+    return f"{count:,} cell{'s' * (count > 1)}"
 
 
 def span(numbers: Iterable[float]) -> str:

@@ -77,7 +77,9 @@ def read_cells(root: Path) -> list[CellResult]:
             cells[folder] = own
     if not cells:
         raise PcbenchError(f"There is no {RECORD_FILE} under {root}. Name a sweep's folder.")
-    return [replace(own, selection=sweeps.get(at.parent, NO_SELECTION)) for at, own in cells.items()]
+    return [
+        replace(own, selection=sweeps.get(at.parent, NO_SELECTION)) for at, own in cells.items()
+    ]
 
 
 def status_line(cells: Iterable[CellResult]) -> str:

@@ -1,4 +1,4 @@
-"""What may be chosen on the validation rows, and by which metrics. Planning and reports share it."""
+"""What may be chosen on the validation rows, and by which metrics. For plans and reports."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple

@@ -107,7 +107,8 @@ def plan(
         raise InvalidCellError("\n".join([*heading, *dropped]))
     for planned in {repr((p.cell.attack, p.data_folders)): p for p in cells.values()}.values():
         planned.cell.attack.fetch(planned.data_folders)
-    return Plan(list(cells.values()), dropped, len(grid) - len(cells) - dropped.total(), requests, grid[0].selection)
+    merged = len(grid) - len(cells) - dropped.total()
+    return Plan(list(cells.values()), dropped, merged, requests, grid[0].selection)
 
 
 def _source(cell: Cell, resolved: Cell, data: Dataset) -> Cell | None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.report.overview.fooled import Fooled
+from pcbench.report.overview.text import number
 
 SHOWN_COLUMNS = 20  # of a wider row, those that changed most
 DIGITS = 3  # of a column's standard deviation
@@ -45,7 +46,7 @@ def attacked_rows(
             mode,
             Entry("true → predicted class", classes[before], classes[after])
             if classes
-            else Entry("log-likelihood", f"{before:.2f}", f"{after:.2f}"),
+            else Entry("log-likelihood", number(before, 2), number(after, 2)),
             float(rows.cost[place]) if distances else None,
             [Entry(names[at], old[at], new[at] if changed[at] else None) for at in shown],
             len(names) - len(shown),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pcbench.report.overview.comparison import Panel, Row, describe
 from pcbench.report.overview.drawing import Chart, Series
+from pcbench.report.overview.lineups import Lineup
 from pcbench.report.statistics import Estimate
 from pcbench.report.style import AXIS_LABELS, NORMS, colour
 from pcbench.results.curves import WITHIN
@@ -33,6 +34,34 @@ def charts(panel: Panel) -> Iterator[Chart]:
         yield _against_budget(panel)
     if panel.attack.level:
         yield _against_level(panel, panel.rows, CORRUPTED, panel.attack.level)
+
+
+def lineup_charts(lineup: Lineup) -> Iterator[Chart]:
+    columns, blank = lineup.columns, [None] * len(lineup.rows)
+    attacked = [own for own in AXIS_LABELS if f"attacked/{own}" in columns]
+    for measure in attacked or [own for own in AXIS_LABELS if f"clean/{own}" in columns]:
+        names = f"attack/clean_{measure}", f"clean/{measure}"
+        clean = next((columns[name].values for name in names if name in columns), blank)
+        after = columns.get(f"attacked/{measure}")
+        each = zip(
+            lineup.rows, lineup.settings, clean, after.values if after else blank, strict=True
+        )
+        series = [
+            Series(
+                f"{r.settings['model']}, {r.mode}",
+                r.labelled(describe(own)),
+                colour(r.kinds.mode),
+                values,
+            )
+            for r, own, *values in each
+            if any(values)
+        ]
+        title = (
+            "Clean ○ against {} ●".format(after.metric.label.replace("\n", " "))
+            if after
+            else "Clean"
+        )
+        yield Chart(title, AXIS_LABELS[measure], series, shares=measure == "accuracy")
 
 
 def _series(row: Row, *values: Estimate | None) -> Series:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,16 +12,14 @@ from pcbench.report.statistics import Estimate
 from pcbench.results.cells import AXES, CellResult
 from pcbench.results.kinds import AttackKind, Kinds
 from pcbench.results.metrics import of_robustness
+from pcbench.results.tuning import TRANSFERS, UNSAID
 
 VERSION = "version"  # stands for the code, libraries and data, as if it were a setting
 THREAT = ("attack.h", "attack.norm", "attack.eps")
 TRAINED_THREAT = ("mode.h", "mode.norm", "mode.eps")
 # A baseline has an optimiser and patience of its own, and a mode has its own step.
 TRAINING = ("optimizer.", "stopping.", "trainer.")
-TRANSFERS = "attack.transfers"  # only adds metrics, and is off for a model without a likelihood
 SHARED = ("attack.", "threat.", "dataset.")
-# Records from before a setting, and attacks that have no use for it, lack its key.
-UNSAID: tuple[object, ...] = (None, [], {}, "std")
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,14 @@ class Row:
     def setting(self) -> str:
         return describe(self.shown)
 
+    @property
+    def undecided(self) -> bool:
+        """Whether it is one of several settings, among which no choice was made."""
+        return any(cell.tuned and cell.chosen is None for cell in self.cells)
+
+    def setting_without(self, keys: Collection[str]) -> str:
+        return describe({key: own for key, own in self.shown.items() if key not in keys})
+
     @cached_property
     def trial(self) -> str:
         """Equal for the rows of a panel that met the same attack and threat on the same data."""
@@ -59,14 +65,17 @@ class Row:
 
     @property
     def label(self) -> str:
-        return f"{self.setting} ({self.verdict})".strip() if self.verdict else self.setting
+        return self.labelled(self.setting)
+
+    def labelled(self, setting: str) -> str:
+        return f"{setting} ({self.verdict})".strip() if self.verdict else setting
 
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         values = defaultdict(list)
         for cell in self.cells:
             for name, value in cell.metrics.items():
-                if not (self.verdict and of_robustness(name)):
+                if _applies(name, value, cell) and not (self.verdict and of_robustness(name)):
                     values[name].append(value)
         return {name: Estimate.of(own) for name, own in values.items()}
 
@@ -80,6 +89,10 @@ class Panel:
     @property
     def attack(self) -> AttackKind:
         return self.rows[0].kinds.attack
+
+    @property
+    def attack_name(self) -> str:
+        return _attack_name(self.rows[0])
 
     @property
     def measure(self) -> str:
@@ -159,13 +172,29 @@ def describe(settings: dict[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in zip(names, settings.values(), strict=True))
 
 
+def mode_order(kinds: Kinds) -> float:
+    return math.inf if kinds.mode.rank is None else kinds.mode.rank
+
+
+def _applies(name: str, value: float, cell: CellResult) -> bool:
+    """An attack that stops at its budget has no median distance, and failures have no mean."""
+    if name == "distance/median":
+        return cell.kinds.attack.minimises
+    return math.isfinite(value) or not name.startswith("distance/mean")
+
+
+def _attack_name(row: Row) -> str:
+    attack = str(row.settings["attack"])
+    return attack if row.cells[0].joins else f"{'no' if attack == 'none' else attack} attack"
+
+
 def _panel(key: tuple[str, str, bool, str], rows: list[Row], joined: set[int]) -> Panel:
-    dataset, model, single, attack = key
+    dataset, model, *_ = key
     rows.sort(key=_order)
     mixed = versions.mixed([cell.record for row in rows for cell in row.cells[:1] if cell.record])
     for row, shown in zip(rows, _distinguishing_settings(rows), strict=True):
         row.shown.update({key: own for key, own in shown.items() if mixed or key != VERSION})
-    title = f"{'no' if attack == 'none' else attack} attack" if single else attack
+    title = _attack_name(rows[0])
     outranked = any(id(cell) in joined for row in rows for cell in row.cells)
     limits, *others = {threats.limits(row.settings, threats.IN_A_TITLE) for row in rows}
     title += f" ({limits})" if limits and not others else ""  # else the rows' settings say it
@@ -173,7 +202,7 @@ def _panel(key: tuple[str, str, bool, str], rows: list[Row], joined: set[int]) -
 
 
 def _order(row: Row) -> tuple[Any, ...]:
-    rank = math.inf if row.kinds.mode.rank is None else row.kinds.mode.rank
+    rank = mode_order(row.kinds)
     h = row.settings["h"] or 0  # the attack's, or else the mode's
     return h if row.settings.get("attack.h") == h else 0, row.settings["norm"] or "", rank, h
 
@@ -204,6 +233,7 @@ def _distinguishing_settings(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
         shown |= {key: own[key] for key in crossed if own.get(key) is not None}
         varying = [key for key in own if len(seen[peers(row, key)]) > 1]
         varying = [key for key in varying if not (key.startswith("threat.") and own[key] in UNSAID)]
+        shown |= {key: own[key] for key in row.cells[0].tuned if key in own}
         yield shown | {
             key: own[key] for key in varying if key not in (*AXES, *TRAINED_THREAT, "mode.name")
         }

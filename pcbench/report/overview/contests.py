@@ -10,6 +10,9 @@ from pcbench.report.overview.comparison import Panel, Row, describe
 from pcbench.results.cells import CellResult
 
 FALLBACK_EPS = 0.3  # the default of `eps`
+UNDECIDED = (
+    "A mode has several settings, and the test rows must not pick one. Add select=valid/METRIC."
+)
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,9 @@ def _successes(contest: Contest, cell: CellResult) -> Fooled:
     indices, x = open_samples(cell, "indices", "x")
     if contest.measure == "ll":
         x_adv, clean, found = open_samples(cell, "x_adv", "clean", "found")
-        return Fooled(indices, x, x_adv, clean, found, found - clean).at(found < clean)
+        lower = found < clean  # never where the row was impossible already
+        cost = np.subtract(found, clean, out=np.zeros(len(found)), where=lower)
+        return Fooled(indices, x, x_adv, clean, found, cost).at(lower)
     if not len(indices):  # no row was right, so none was attacked
         return Fooled(indices, x, x, indices, indices, indices)
     y, predicted = open_samples(cell, "y", "predicted")

@@ -34,7 +34,13 @@ def gaps_to_the_best(scores: list[Scores], shares: bool) -> list[Gap]:
     """
     best = max(scores, key=lambda own: own.mean())
     pairs = math.comb(len(scores), 2)
-    return [_gap(best - own, pairs, shares) for own in scores]
+    if best.mean() == -math.inf:
+        return [Gap(0, 0)] * len(scores)
+    # One impossible row settles a mean log-likelihood, whatever the other rows say.
+    return [
+        Gap(math.inf, 0) if own.mean() == -math.inf else _gap(best - own, pairs, shares)
+        for own in scores
+    ]
 
 
 def _gap(differences: Scores, pairs: int, shares: bool) -> Gap:

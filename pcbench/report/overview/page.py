@@ -3,7 +3,6 @@
 import base64
 import io
 import math
-from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,15 +14,16 @@ from pcbench.errors import StoredFileError
 from pcbench.report.overview.band_chart import draw_bands
 from pcbench.report.overview.bands import Bands
 from pcbench.report.overview.changes import Changes
-from pcbench.report.overview.charts import charts
+from pcbench.report.overview.charts import charts, lineup_charts
+from pcbench.report.overview.choices import Choices
 from pcbench.report.overview.comparison import Panel
 from pcbench.report.overview.drawing import AREA_OPACITY, draw
+from pcbench.report.overview.lineups import Lineup, significance
 from pcbench.report.overview.parting import Parting
 from pcbench.report.overview.table import panel_text
 from pcbench.report.overview.transfer import Matrix
 from pcbench.report.overview.verdicts import Verdict
-from pcbench.report.style import colour
-from pcbench.report.warnings import condensed
+from pcbench.report.warnings import Doubt
 from pcbench.results.cells import CellResult, failures, status_line
 from pcbench.results.samples import read_samples
 
@@ -35,10 +35,12 @@ ROWS_WITH_EXAMPLES = 100  # each one means reading a samples file
 class Opening(NamedTuple):
     """What comes before the panels."""
 
+    choices: list[Choices]
     verdicts: list[Verdict]
     unanswered: list[str]
     changes: list[Changes]
     partings: list[Parting]
+    lineups: list[Lineup]
 
 
 def save_page(
@@ -46,7 +48,7 @@ def save_page(
     cells: list[CellResult],
     opening: Opening,
     panels: list[Panel],
-    warnings: dict[Path, list[str]],
+    doubts: list[Doubt],
     matrices: list[Matrix],
     bands: list[Bands],
     notes: list[str],
@@ -67,7 +69,7 @@ def save_page(
             "charts": list(charts(panel)),
             "bands": [own for own in bands if own.panel is panel],
             "matrices": [matrix for matrix in matrices if matrix.panel is panel],
-            "warnings": _warnings(panel, warnings),
+            "warnings": _doubts_about(panel, doubts),
             "examples": [(r, examples[id(r)]) for r in panel.rows if examples.get(id(r))],
         }
         for panel in panels
@@ -84,11 +86,13 @@ def save_page(
         name=root.resolve().name,
         status=status_line(cells),
         failures=failures(cells),
-        notes=list(dict.fromkeys(notes)),
+        notes=[own for own in dict.fromkeys(notes) if all(own != doubt.text for doubt in doubts)],
         pending=[cell.folder.name for cell in cells if cell.status == "pending"],
         opening=opening,
         sections=sections,
-        colour=colour,
+        doubts=doubts,
+        lineup_charts=lineup_charts,
+        significance=significance,
         draw=draw,
         draw_bands=draw_bands,
         area_opacity=AREA_OPACITY,
@@ -97,12 +101,14 @@ def save_page(
     path.write_text(page, encoding="utf-8")
 
 
-def _warnings(panel: Panel, warnings: dict[Path, list[str]]) -> list[str]:
-    by_mode: dict[str, list[str]] = defaultdict(list)
-    for row in panel.rows:
-        cells = (cell for cell in row.cells if not cell.joins)
-        by_mode[row.mode] += [own for cell in cells for own in warnings.get(cell.folder, ())]
-    return [f"{mode}. {text}" for mode, own in by_mode.items() for text in condensed(own)]
+def _doubts_about(panel: Panel, doubts: list[Doubt]) -> dict[int, list[str]]:
+    """The modes that each concerns, by its number on the page."""
+    folders = [
+        (row.mode, {own.folder for cell in row.cells for own in cell.joins or [cell]})
+        for row in panel.rows
+    ]
+    modes = ([mode for mode, own in folders if own & doubt.folders] for doubt in doubts)
+    return {number: list(dict.fromkeys(own)) for number, own in enumerate(modes, 1) if own}
 
 
 def _data(panel: Panel) -> str:

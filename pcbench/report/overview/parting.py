@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pcbench.report.overview import threats, versions
 from pcbench.report.overview.bands import Bands, Bracket, Floats
+from pcbench.report.overview.contests import UNDECIDED
 from pcbench.report.statistics import LEVEL
 from pcbench.report.warnings import span
 
@@ -89,6 +90,8 @@ def _parting(bands: Bands, warned: Collection[Path]) -> Parting:
 def _refusal(bands: Bands) -> str:
     if versions.mixed([row.cells[0].record for row in bands.rows if row.cells[0].record]):
         return "The cells were made by different code, libraries or data. Rerun them."
+    if any(row.undecided for row in bands.rows):
+        return UNDECIDED
     if len({row.mode for row in bands.rows}) < 2:
         return "Fewer than two modes are better than naming the majority class."
     return bands.unread

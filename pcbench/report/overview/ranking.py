@@ -8,7 +8,7 @@ import numpy as np
 from pcbench.errors import PcbenchError
 from pcbench.report.overview import versions
 from pcbench.report.overview.comparison import Row
-from pcbench.report.overview.contests import Contest
+from pcbench.report.overview.contests import UNDECIDED, Contest
 from pcbench.report.overview.gaps import MIN_SEEDS, Gap, gaps_to_the_best
 from pcbench.report.overview.row_scores import clean_row_scores, row_scores
 from pcbench.results.cells import CellResult
@@ -40,6 +40,8 @@ def entrants(contest: Contest) -> Entrants:
         raise UnrankableError(
             "The cells were made by different code, libraries or data. Rerun them."
         )
+    if any(row.undecided for row in contest.rows):
+        raise UnrankableError(UNDECIDED)
     learnt = [row for row in contest.rows if not (row.verdict and contest.measure == "accuracy")]
     if len({row.mode for row in learnt}) < 2:
         raise UnrankableError("Fewer than two modes are better than naming the majority class.")

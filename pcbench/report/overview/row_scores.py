@@ -15,8 +15,24 @@ from pcbench.results.samples import read_samples
 
 def row_scores(contest: Contest, cell: CellResult) -> NDArray[np.float64]:
     """(test rows,). As in `best_attack`, an attack on fewer rows counts with what it gains."""
-    (rows, least), *others = (_outcomes(contest, own) for own in cell.joins or [cell])
+    return _spread(cell, [_outcomes(contest, own) for own in cell.joins or [cell]])
+
+
+def proven_row_scores(contest: Contest, cell: CellResult) -> NDArray[np.float64]:
+    """(test rows,): each one's bound on the log-likelihood, or whether it is proven right."""
+    if contest.measure == "ll":
+        rows, values = open_samples(cell, "indices", "bound")
+    else:
+        rows, radius = open_samples(cell, "indices", "radius")
+        values = (radius > contest.budget) * _outcomes(contest, cell)[1]
+    return _spread(cell, [(rows, values.astype(float))])
+
+
+def _spread(cell: CellResult, outcomes: list[tuple[Values, Values]]) -> NDArray[np.float64]:
+    (rows, least), *others = outcomes
     size = cell.provenance["test_rows"]
+    if any(np.isneginf(own).any() for _, own in outcomes):
+        return np.full(size, -np.inf)
     if cell.kinds.attack.aim == "class":  # only rows that the model gets right were attacked
         weight, rest = cell.metrics["clean/accuracy"], 0.0
     else:

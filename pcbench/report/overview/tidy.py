@@ -7,7 +7,8 @@ import pandas as pd
 
 from pcbench.report.documents import as_spreadsheet_text
 from pcbench.report.overview.changes import Changes
-from pcbench.report.overview.comparison import Panel
+from pcbench.report.overview.choices import Choices, apart, setting
+from pcbench.report.overview.comparison import Panel, describe
 from pcbench.results.cells import AXES, CellResult
 
 
@@ -18,11 +19,13 @@ def cell_table(cells: list[CellResult], root: Path) -> pd.DataFrame:
     others = [*others, *(["optimizer.name"] if "optimizer.name" in settings else [])]
     varying = [key for key in others if settings[key].map(repr).nunique() > 1]
     verdicts = [cell.record.beats_majority() if cell.record else None for cell in cells]
+    chosen = [cell.chosen for cell in cells]
     parts = [
         settings.reindex(columns=AXES),
         pd.DataFrame({"status": [cell.status for cell in cells]}),
         pd.DataFrame([cell.metrics for cell in cells], dtype=float),
         pd.DataFrame({"beats_majority": verdicts} if set(verdicts) != {None} else {}),
+        pd.DataFrame({"chosen": chosen} if set(chosen) != {None} else {}),
         settings[[key for key in varying if "sha256" not in key and not key.endswith(".url")]],
         pd.DataFrame({"error": [cell.error for cell in cells]}),
         pd.DataFrame({"folder": [os.path.relpath(cell.folder, root) for cell in cells]}),
@@ -40,6 +43,23 @@ def summary_table(panels: list[Panel]) -> pd.DataFrame:
     ]
     columns = [*axes, "setting", "metric", "seeds", "mean", "low", "high"]
     return pd.DataFrame(lines, columns=columns).astype({"h": "Int64"})
+
+
+def validation_table(choices: list[Choices]) -> pd.DataFrame:
+    lines = [
+        [
+            *(own.title, grid.question["model"], grid.question["mode"]),
+            describe(apart(grid) | setting(grid, candidate)),
+            candidate is grid.winner,
+            *(name, e.count, e.mean, *e.interval),
+        ]
+        for own in choices
+        for grid in own.grids
+        for candidate in grid.candidates
+        for name, e in candidate.scores.items()
+    ]
+    columns = ["table", "model", "mode", "setting", "chosen", "metric", "seeds", "mean"]
+    return pd.DataFrame(lines, columns=[*columns, "low", "high"])
 
 
 def column_table(changed: list[Changes]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The sentences that open a report: which mode is the most robust, or that none is shown to be."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pcbench.errors import StoredFileError
 from pcbench.report.overview import threats
 from pcbench.report.overview.contests import Contest, place
 from pcbench.report.overview.ranking import Standing, UnrankableError, entrants, rank
+from pcbench.report.overview.text import number
 from pcbench.report.overview.threats import listed
 from pcbench.results.cells import CellResult
 
@@ -24,10 +26,6 @@ class Verdict:
     details: list[str]
     cautions: list[str]
     table: list[list[str]]  # headings first
-
-    @property
-    def sentences(self) -> list[str]:
-        return [self.answer, *self.details, *self.cautions]
 
 
 def verdicts(
@@ -88,10 +86,10 @@ def _answer(standings: list[Standing]) -> str:
 
 def _scores(contest: Contest, standings: list[Standing]) -> Iterator[str]:
     (best, second, *_), measure = standings, MEASURES[contest.measure]
+    lead = f": a lead of {_step(contest, *second.behind)}" * math.isfinite(second.attacked)
     yield (
         f"Under attack, the {measure} of {best.name} is {_level(contest, best.attacked)}, against "
-        f"{_level(contest, second.attacked)} for {second.name}: a lead of "
-        f"{_step(contest, second.behind.mean, second.behind.margin)}."
+        f"{_level(contest, second.attacked)} for {second.name}{lead}."
     )
     cleanest = max(standings, key=lambda own: own.clean)
     margin = [] if best.cost_margin is None else [best.cost_margin]
@@ -150,17 +148,22 @@ def _table(contest: Contest, standings: list[Standing]) -> list[list[str]]:
     tied = "tied" if not standings[1].behind.clear else "most robust"
     lines = [["mode", "", f"attacked {measure}", "behind the first", f"clean {measure}"]]
     for own in standings:
-        gap = "" if own is standings[0] else _step(contest, *own.behind)
+        gap = (
+            ""
+            if own is standings[0] or math.isinf(standings[0].attacked)
+            else _step(contest, *own.behind)
+        )
         levels = (_level(contest, value) for value in (own.attacked, own.clean))
         lines.append([own.name, "behind" if own.behind.clear else tied, next(levels), gap, *levels])
     return lines
 
 
 def _level(contest: Contest, value: float) -> str:
-    return f"{value:z.1%}" if contest.measure == "accuracy" else f"{value:z.2f} nats"
+    return f"{value:z.1%}" if contest.measure == "accuracy" else f"{number(value, 2)} nats"
 
 
 def _step(contest: Contest, *mean_and_margin: float) -> str:
     if contest.measure == "accuracy":
         return " ± ".join(f"{100 * value:z.1f}" for value in mean_and_margin) + " points"
-    return " ± ".join(f"{value:z.2f}" for value in mean_and_margin) + " nats"
+    shown = mean_and_margin[: 1 if math.isinf(mean_and_margin[0]) else 2]
+    return " ± ".join(number(value, 2) for value in shown) + " nats"

@@ -55,6 +55,8 @@ def figure(study: Study) -> Figure:
             label_rows(axes, list(modes) if axes is dots[0] else [""] * len(modes))
             if metric != "clean/accuracy":
                 axes.set_xlim(0, 1.05 * axes.get_xlim()[1])
+            else:
+                axes.set_xlim(max(0, axes.get_xlim()[0]), min(1, axes.get_xlim()[1]))
         _curves(curve, study, place, modes)
     return study.captioned(result, f"A dot is one seed; a curve is their mean. {_budgets(study)}")
 

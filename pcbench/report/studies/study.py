@@ -28,6 +28,7 @@ class Study:
     manifest: Manifest
     records: dict[str, Record]  # the finished cells, by the name of their folder
     warnings: list[str] = field(default_factory=list)
+    cells: Sequence[CellResult] = ()  # those of the latest run
 
     @classmethod
     def read(cls, folder: Path, cells: Sequence[CellResult] = ()) -> "Study":
@@ -41,7 +42,8 @@ class Study:
             if not (cell.samples_path and is_damaged(cell.samples_path))
         ]
         records = {cell.folder.name: _comparable(cell.record) for cell in finished if cell.record}
-        return cls(folder, manifest, records, list(chain(*warnings_of(finished).values())))
+        warnings = list(chain(*warnings_of(finished).values()))
+        return cls(folder, manifest, records, warnings, finished)
 
     def require(self, *attacks: str, aim: str = "", minimising: bool = False) -> None:
         """Refuse a grid that was overridden with other attacks than these, or those of that aim."""

@@ -40,12 +40,13 @@ def mnist_c(study: Study) -> Figure:
                 metrics = record.metrics
                 means = np.array([metrics[metric] for metric in shown.values()])
                 ends = np.array([wilson(mean, metrics["attack/samples"]) for mean in means]).T
-                axes.errorbar(means, heights, xerr=abs(ends - means), fmt="o", color=colour, ms=4)
+                bars = abs(ends - means)
+                axes.errorbar(means, heights, xerr=bars, fmt="o", color=colour, ms=4, clip_on=False)
             elif study.places("mode", **place, mode=mode):
                 text = "no better than the majority" if record else MISSING
                 axes.text(0.05, heights[0], text, color=colour, va="center")
         style.label_rows(axes, list(shown))
-        axes.set(xlabel="accuracy", xlim=(0, 1.03))
+        axes.set(xlabel="accuracy", xlim=(0, 1))
     text = f"Bars are Wilson's 95% intervals over test rows. {source(study)}"
     return study.captioned(figure, text)
 
@@ -79,7 +80,7 @@ def _noise(study: Study, measure: str, label: str) -> Figure:
         else:
             axes.text(0.5, 0.5, MISSING, ha="center", transform=axes.transAxes)
         axes.xaxis.set_minor_locator(NullLocator())
-        axes.set(xlabel="σ of the noise", ylim=(0, 1.1))
+        axes.set(xlabel="σ of the noise", ylim=(0, 1 if measure == "accuracy" else 1.1))
     for axes in panels[::COLUMNS]:
         axes.set_ylabel(label)
     text = (

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from statistics import mean
 
+from pcbench.errors import PcbenchError
 from pcbench.report.documents import NOT_APPLICABLE, Document, Entry
+from pcbench.report.selection import grids
 from pcbench.report.statistics import Estimate, wilson
 from pcbench.report.studies.published import published
 from pcbench.report.studies.study import Study
 from pcbench.report.studies.thesis.pairs import DEPTH, Place, model_values
+from pcbench.results.tuning import TWINS, Selection
 
 SIZES = ("model.repetitions", "model.leaves", "model.sums")
 SCORES = ["parameters", "epochs", "accuracy", "low", "high", "accuracy, thesis", "loss"]
@@ -75,21 +78,25 @@ def synthetic_accuracy(study: Study) -> Document:
 
 
 def grid_search(study: Study) -> Document:
-    shown = ("model/parameters", "valid/accuracy", "clean/accuracy")
-    headings = ["dataset", "depth", "mode", "tried", "repetitions", "leaves", "sums"]
+    metric = study.manifest.selection.metric or "valid/accuracy"  # older sweeps name none
+    searches = grids(study.cells, Selection(metric, (DEPTH,)))
     rows: list[list[Entry]] = []
     for place in study.places("dataset", DEPTH, "mode"):
-        tried = {name: record.metrics for name, record in study.matching(**place).items()}
-        chosen: list[Entry] = [None] * (len(SIZES) + len(shown))
-        if tried:
-            best = max(tried, key=lambda n: (tried[n][shown[1]], -tried[n][shown[0]]))
-            settings = study.manifest.cells[best]
-            chosen = [*(settings[size] for size in SIZES), *(tried[best][key] for key in shown)]
-        rows.append([*place.values(), len(tried), *chosen])
+        found = [own for own in searches if place.items() <= own.question.items()]
+        if len(found) > 1:
+            raise PcbenchError(f"{study.name} has one entry for a depth. Sweep only the sizes.")
+        chosen: list[Entry] = [None] * (len(SIZES) + 3)
+        if best := found[0].winner if found else None:
+            scores = [
+                own.mean if (own := best.estimate(n)) else None for n in (metric, TWINS[metric])
+            ]
+            chosen = [*(best.settings[size] for size in SIZES), round(best.parameters), *scores]
+        rows.append([*place.values(), len(found[0].candidates) if found else 0, *chosen])
     caption = (
-        "The sizes with the best validation accuracy; among equals, the fewest parameters. "
-        f"Test accuracy plays no part in the choice. {study.statement()}"
+        f"The sizes with the best {metric}; among equals, the fewest parameters. "
+        f"The test rows play no part in the choice. {study.statement()}"
     )
+    headings = ["dataset", "depth", "mode", "tried", "repetitions", "leaves", "sums"]
     return Document(caption, [*headings, "parameters", "validation", "test"], rows, decimals=3)
 
 

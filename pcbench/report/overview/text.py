@@ -1,0 +1,61 @@
+"""Numbers and tables as text, for the terminal, the page and LaTeX."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich import box
+from rich.console import JustifyMethod
+from rich.table import Table
+from rich.text import Text
+
+from pcbench.report.statistics import Estimate
+
+
+class TextTable(NamedTuple):
+    headings: list[str]  # a line break shows where one may wrap
+    rows: list[list[str]]
+    labels: int  # how many of the first columns are words
+    colours: Sequence[str] = ()  # of each row's mode
+    bold: frozenset[tuple[int, int]] = frozenset()  # row and column
+    shared: str = ""  # what holds for all rows, and so has no column
+
+    def without_empty_labels(self) -> "TextTable":
+        places = range(len(self.headings))
+        kept = [at for at in places if at >= self.labels or any(row[at] for row in self.rows)]
+        return self._replace(
+            headings=[self.headings[at] for at in kept],
+            rows=[[row[at] for at in kept] for row in self.rows],
+            labels=sum(at < self.labels for at in kept),
+            bold=frozenset((row, kept.index(at)) for row, at in self.bold),
+        )
+
+    def for_the_terminal(self, title: str) -> Table:
+        """A star stands for bold, which a pipe would lose."""
+        table = Table(
+            title=Text(title, "bold"),
+            title_justify="left",
+            box=box.SIMPLE_HEAD,
+            collapse_padding=True,
+            min_width=min(len(title), 80),
+        )
+        for position, heading in enumerate(self.headings):
+            side: JustifyMethod = "left" if position < self.labels else "right"
+            table.add_column(Text(heading), justify=side, overflow="fold", no_wrap=position == 0)
+        for number, row in enumerate(self.rows):
+            marked = ((entry, (number, at) in self.bold) for at, entry in enumerate(row))
+            table.add_row(*(Text("*" * bold + entry, "bold" * bold) for entry, bold in marked))
+        return table
+
+
+def number(value: float, decimals: int) -> str:
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    return f"{value:z.{decimals}f}"
+
+
+def with_interval(estimate: Estimate | None, decimals: int) -> str:
+    if estimate is None:
+        return "-"
+    spread = decimals and 0 < estimate.margin < math.inf
+    return number(estimate.mean, decimals) + f" ±{estimate.margin:.{decimals}f}" * bool(spread)
