@@ -18,18 +18,19 @@ FLIPS = AttackKind("likelihood")
 _numbers = itertools.count()
 
 
-def write(root, mode, seed, attack, kind, metrics, samples, provenance=(), **parts):
-    """`parts` add to the config, as in `attack_={"eps": 1}` or `threat={...}`."""
+def write(root, mode, seed, attack, kind, metrics, samples, provenance=(), warnings=(), **parts):
+    """`parts` add to the config, as in `attack_={"eps": 1}` or `model={"name": "hclt"}`."""
     config = {"dataset": {"path": "birds.csv"}, "mode": {"name": mode}}
     config["attack"] = {"name": attack} | ({"norm": "l2"} if kind.aim == "class" else {})
     for part, own in parts.items():
         config[part.rstrip("_")] = config.get(part.rstrip("_"), {}) | own
-    axes = {"dataset": "table", "model": "rat", "mode": mode, "attack": attack, "seed": seed}
+    model = config.get("model", {}).get("name", "rat")
+    axes = {"dataset": "table", "model": model, "mode": mode, "attack": attack, "seed": seed}
     axes |= {"h": config["attack"].get("h"), "norm": config["attack"].get("norm")}
     about = {"written": "2020", "model_sha256": f"{mode}{seed}", "data_sha256": "d"}
     about |= {"test_rows": ROWS, **dict(provenance)}
     folder = Path(root) / f"{mode}-{attack}-{seed}-{next(_numbers)}"
-    stored = {"model_path": "../model.pt", "samples_path": "s.npz"}
+    stored = {"model_path": "../model.pt", "samples_path": "s.npz", "warnings": [*warnings]}
     kinds = Kinds(kind, ModeKind())
     Record("ok", axes, config, about, metrics=metrics, kinds=kinds, **stored).write(folder)
     np.savez(folder / "s.npz", **samples)
@@ -63,7 +64,20 @@ def proved(root, mode, seed, radius, distance, threat=(), **parts):
     return write(root, mode, seed, "certify", PROOF, metrics, samples, attack_=attack, **parts)
 
 
-def reported(root, capsys):
+def flipped(root, mode, seed, found, attack="greedy", h=3, valid=None, **parts):
+    """`found` is each test row's log-likelihood under attack, and `valid` their mean's twin."""
+    found = np.broadcast_to(np.array(found, float), ROWS)
+    metrics = {"clean/ll": found.mean() + 5, "attacked/ll": found.mean(), "attack/samples": ROWS}
+    metrics |= {"model/parameters": parts.get("model", {}).get("sums", 1)}
+    if valid is not None:
+        metrics |= {"valid/ll": -9.0, "valid/attacked_ll": valid}
+    samples = {"indices": np.arange(ROWS), "found": found, "clean": found + 5, "test_ll": found + 5}
+    about = {"model_sha256": repr([mode, seed, parts.get("model"), parts.get("mode_")])}
+    parts["attack_"] = {"h": h} | parts.get("attack_", {})
+    return write(root, mode, seed, attack, FLIPS, metrics, samples, about, **parts)
+
+
+def reported(root, capsys, *options):
     """The terminal's text and the page's."""
-    main([str(root)])
+    main([str(root), *options])
     return capsys.readouterr().out, Page(root).text

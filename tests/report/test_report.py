@@ -102,6 +102,7 @@ def test_an_attacked_sample_stands_beside_its_own_clean_score(tmp_path):
         assert ("sample\nclean ll" in panel_text(only_panel(tmp_path))[0]) == (sample_clean != -1)
 
 
+@pytest.mark.usefixtures("painted")
 def test_the_picture_shows_each_mode_in_its_colour(tmp_path):
     for mode in ("generative", "robust"):
         write(tmp_path, f"mode={mode}")
@@ -190,7 +191,7 @@ def test_the_page_is_self_contained_and_flags_a_weak_attack(tmp_path):
     assert "hsj beats min_norm on 3 of 3 rows" in page.text
     assert "∞" in page.text
     links = [value for _, own in page.tags for key, value in own.items() if key in ("src", "href")]
-    assert [link[:22] for link in links] == ["data:image/png;base64,"] * 2
+    assert [link[:22] for link in links if link[0] != "#"] == ["data:image/png;base64,"] * 2
 
 
 def test_lines_follow_the_budget_and_the_noise(tmp_path):

@@ -1,6 +1,7 @@
 """Which columns a table of rows has, and a panel's table."""
 
 from collections.abc import Iterable, Sequence
+from math import isclose
 
 from pcbench.report.overview.comparison import Panel, Row, describe
 from pcbench.report.overview.text import TextTable, with_interval
@@ -69,5 +70,7 @@ def _says(rows: Sequence[Row], name: str, own: Metric) -> bool:
     having = [row.metrics for row in rows if name in row.metrics]
     # A generative model's own points are the ones that are transferred.
     if twin := "attacked/ll" if name == "transfer/ll" else own.whole_split:
-        return any(twin not in row or row[name].mean != row[twin].mean for row in having)
+        return not all(
+            twin in r and isclose(r[name].mean, r[twin].mean, rel_tol=1e-6) for r in having
+        )
     return bool(having) and own.minimising in (None, rows[0].kinds.attack.minimises)
