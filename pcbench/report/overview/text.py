@@ -22,12 +22,34 @@ class TextTable(NamedTuple):
 
     def without_empty_labels(self) -> "TextTable":
         places = range(len(self.headings))
-        kept = [at for at in places if at >= self.labels or any(row[at] for row in self.rows)]
+        return self._only(
+            [at for at in places if at >= self.labels or any(r[at] for r in self.rows)]
+        )
+
+    def in_parts(self, width: int) -> list["TextTable"]:
+        """As few as fit that many letters, each with the labels. Words wrap, and figures do not."""
+        needs = [
+            2 + max(map(len, [*heading.split(), *self._unbroken(at), ""]))
+            for at, heading in enumerate(self.headings)
+        ]
+        places, room = range(self.labels, len(needs)), width - sum(needs[: self.labels])
+        for count in range(1, len(places) + 1):
+            size = math.ceil(len(places) / count)
+            parts = [places[at : at + size] for at in range(0, len(places), size)]
+            if all(sum(needs[at] for at in part) <= room for part in parts):
+                return [self._only([*range(self.labels), *part]) for part in parts]
+        return [self]
+
+    def _unbroken(self, at: int) -> list[str]:
+        entries = [row[at] for row in self.rows]
+        return " ".join(entries).split() if at < self.labels else entries
+
+    def _only(self, kept: list[int]) -> "TextTable":
         return self._replace(
             headings=[self.headings[at] for at in kept],
             rows=[[row[at] for at in kept] for row in self.rows],
             labels=sum(at < self.labels for at in kept),
-            bold=frozenset((row, kept.index(at)) for row, at in self.bold),
+            bold=frozenset((row, kept.index(at)) for row, at in self.bold if at in kept),
         )
 
     def for_the_terminal(self, title: str) -> Table:
