@@ -52,14 +52,14 @@ def report(folder: Path, select: str | None = None) -> None:
     from pcbench.report.overview import changes, figure, page, tidy, transfer  # slow to import
 
     tuning = tune(read_cells(folder), select)
-    cells, choices = tuning.cells, choices_in(tuning.grids)
+    cells = tuning.cells
     joined, left_out = best_attacks(tuning.reported)
     comparison, warnings = panels([*joined, *tuning.reported]), warnings_of(cells)
     side_by_side = lineups(comparison)
     matrices, notes = transfer.transfer_matrices(comparison)
     is_study = (folder / MANIFEST_FILE).exists() and Manifest.read(folder).experiment in OUTPUTS
-    if is_study:  # it has tests of its own, and varies settings in order to show them all
-        choices = [own for own in choices if own.grids[0].metric]
+    # A study has tests of its own, and varies settings in order to show them all.
+    choices = choices_in([own for own in tuning.grids if own.metric or not is_study])
     rivals = [] if is_study else contests(comparison)
     answers, unanswered = verdicts(rivals, cells, warnings)
     changed, unseen = changes.changes_in(rivals)

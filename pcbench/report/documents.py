@@ -99,6 +99,7 @@ def latex_table(
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{caption}}}",
+        r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",

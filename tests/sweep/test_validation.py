@@ -1,5 +1,6 @@
 """The validation twins of a cell's scores: when a sweep computes them, and that they are right."""
 
+import sys
 from itertools import product
 
 import numpy as np
@@ -17,6 +18,7 @@ from pcbench.sweep.store import Store
 from pcbench.sweep.task import Task
 from pcbench.sweep.validation import with_validation
 from tests.support.commands import TINY, command_for, load_data, run_cell
+from tests.sweep.test_keys import is_covered, names
 
 
 def grid(arguments):
@@ -96,7 +98,17 @@ def test_twins_are_of_the_validation_rows_and_have_entries_of_their_own(tmp_path
     ]
 
 
-def test_a_classifiers_twins_bracket_the_validation_accuracy(tmp_path):
+def test_a_classifiers_twins_bracket_its_accuracy_and_their_key_covers_them(tmp_path, monkeypatch):
+    ran, validate = set(), evaluate.validate
+
+    def traced(*arguments):
+        sys.setprofile(lambda frame, *_: ran.add(frame.f_code))
+        try:
+            return validate(*arguments)
+        finally:
+            sys.setprofile(None)
+
+    monkeypatch.setattr(evaluate, "validate", traced)
     arguments = "dataset=wdbc attack=certify eps=0.5 attack.passes=5 attack.steps=3 samples=6"
     record = run_cell(tmp_path, f"{arguments} select=valid/certified_accuracy", TINY)
     valid, model = load_data("dataset=wdbc").valid, pcbench.load(tmp_path / record.model_path)
@@ -104,4 +116,8 @@ def test_a_classifiers_twins_bracket_the_validation_accuracy(tmp_path):
     proven, found = (record.metrics[f"valid/{own}_accuracy"] for own in ("certified", "attacked"))
     assert proven <= found <= record.metrics["valid/accuracy"] == pytest.approx(right)
     assert 6 * found / right == pytest.approx(round(6 * found / right))
-    assert 0 < found
+    assert found > 0
+    (planned,) = plan([command_for(arguments)], tmp_path, "", lambda cell: tmp_path).cells
+    covered = planned.keys.validation_code.covered()
+    assert ran
+    assert [own for own in names(ran) if not is_covered(own, covered)] == []
