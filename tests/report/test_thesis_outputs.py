@@ -181,7 +181,7 @@ def test_an_output_builds_before_any_cell_has_finished(tmp_path, name):
 
 def test_every_output_has_an_experiment_and_a_make_target():
     listed = subprocess.check_output(["make", "-s", "help"], cwd=ROOT, text=True).split()
-    assert set(OUTPUTS) == set(options("experiment")) - {"demo", "compare"}
+    assert set(OUTPUTS) == set(options("experiment")) - {"demo", "compare", "harden"}
     assert set(OUTPUTS) <= set(listed)
 
 
