@@ -28,7 +28,7 @@ from pcbench.runtime import plugins
 from pcbench.runtime.threads import share_the_cores
 
 DRAWN_PANELS = 24  # in the PNG file
-DRAWN_PAGES = 60  # in the PDF file
+DRAWN_PAGES = 30  # in the PDF file; each takes a tenth of a second
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -65,7 +65,9 @@ def report(folder: Path, select: str | None = None) -> None:
     changed, unseen = changes.changes_in(rivals)
     bands = bands_in(comparison)
     partings = partings_of(bands, warnings)
-    plates = list(islice(figure.plates(side_by_side, comparison, bands), DRAWN_PAGES + 1))
+    few = fitting(len(panel.rows) for panel in comparison) == len(comparison) <= DRAWN_PANELS
+    charts = figure.plates(side_by_side, comparison, bands)
+    plates = list(charts if few else islice(charts, DRAWN_PAGES + 1))
     cut = [f"comparison.pdf has the first {DRAWN_PAGES} charts. Report on a smaller folder."]
     notes = [*tuning.notes, *truncated_samples(cells), *left_out, *notes, *unseen]
     notes += cut * (len(plates) > DRAWN_PAGES)
@@ -103,12 +105,7 @@ def report(folder: Path, select: str | None = None) -> None:
         terminal.lineups(several)
         terminal.panels(comparison)
         terminal.warnings(map(str, doubts))
-        few = fitting(len(panel.rows) for panel in comparison) == len(comparison) <= DRAWN_PANELS
-        save(
-            "comparison.png",
-            few and 0 < len(plates) <= DRAWN_PAGES,
-            partial(figure.save_picture, plates),
-        )
+        save("comparison.png", few and plates, partial(figure.save_picture, plates))
     terminal.warnings(notes)
     terminal.status(cells)
     print("Saved", *saved, sep="\n  ")

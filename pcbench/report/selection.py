@@ -121,7 +121,9 @@ def tune(cells: Sequence[CellResult], metric: str | None = None) -> Tuning:
     by_model: dict[str, tuple[tuple[str, ...], bool | None]] = {}
     shown = []
     # A grid without an attack, or without the metric, follows what was decided for its models.
-    for grid in sorted(grids(cells, selection), key=_follows):
+    ordered = sorted(grids(cells, selection), key=_follows)
+    followed = bool(ordered) and _follows(ordered[-1])
+    for grid in ordered:
         members = [(own, cell) for own in grid.candidates for cell in own.cells]
         if _follows(grid) and all(_model(cell) in by_model for _, cell in members):
             marks |= {id(cell): by_model[_model(cell)] for _, cell in members}
@@ -131,7 +133,7 @@ def tune(cells: Sequence[CellResult], metric: str | None = None) -> Tuning:
         for candidate, cell in members:
             chosen = candidate is grid.winner if rivals and grid.winner else None
             marks[id(cell)] = grid.varied if rivals else (), chosen
-            if by_model.get(_model(cell), ((), False))[1] is False:
+            if followed and by_model.get(_model(cell), ((), False))[1] is False:
                 by_model[_model(cell)] = marks[id(cell)]
     marked = [
         replace(cell, tuned=own[0], chosen=own[1]) if (own := marks.get(id(cell))) else cell
