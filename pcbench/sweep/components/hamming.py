@@ -168,6 +168,9 @@ class WorstCase(ProvenLikelihood):
 
 
 class Wasserstein(ProvenLikelihood):
+    # Its rows share a budget, so they may be neither paired nor joined with another attack's.
+    attack_kind: ClassVar = AttackKind()
+
     reach: PositiveInt
 
     def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
