@@ -122,14 +122,10 @@ def test_help_lists_the_groups_without_loading_torch(tmp_path):
 
 @pytest.mark.parametrize("group", ["dataset", "model", "mode", "attack", "optimizer"])
 def test_every_option_composes_under_its_own_name(group):
+    needed = {"table": "dataset.path=a.csv", "file": "model.path=a.psdd"}
     for name in options(group):
-        assert (
-            getattr(
-                command_for(f"{group}={name}" + " dataset.path=a.csv" * (name == "table")).cell,
-                group,
-            ).name
-            == name
-        )
+        cell = command_for(f"{group}={name} {needed.get(name, '')}").cell
+        assert getattr(cell, group).name == name
 
 
 def test_valid_pairings():
