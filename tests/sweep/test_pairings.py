@@ -53,7 +53,8 @@ BY_GRADIENT = (
     "adversarial",
     "certified",
 )  # whatever the model's own optimiser
-ATTACKED_MODES = ("baseline", "robust")
+# The baseline of every other model is one of these networks.
+NETWORKS = ("mlp", "cnn", "conv_small")
 # Once shrunk, these meet an attack as rat, conv_small or dgc_small does.
 OTHER_SIZES = ("rat_small", "rat_tabular", "conv_large", "dgc_large")
 MEMBERS = [f"class_selective model/member={name}" for name in options("model/member")]
@@ -77,12 +78,17 @@ def shrunk(config):
     return config
 
 
+def pairs_of(attacks):
+    """An attack sees a mode only in the weights, and in whether the model is a network."""
+    return {*product(options("mode"), ["none"]), *product(["baseline", "robust"], attacks)}
+
+
 def run_all(tmp_path, files, model, attacks):
     shared = f"scale=smoke dataset=table model={model} wandb.mode=disabled paths.store={tmp_path}/s"
     points = [
         f"{shared} dataset.path={files / data}.npz mode={mode} attack={attack} attack.samples=1 "
         f"mode.steps=1 optimizer.batch_size=7 {'optimizer=adam' * (mode in BY_GRADIENT)}"
-        for mode, attack in product(options("mode"), attacks)
+        for mode, attack in sorted(pairs_of(attacks))
         for data in (["large"] if attack == "mnist_c" else ["bits", "reals"])
     ]
     with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
@@ -91,12 +97,8 @@ def run_all(tmp_path, files, model, attacks):
         jobs = [parse_command(shrunk(config)) for config in configs]
     cells = plan(jobs, tmp_path, "test", lambda cell: tmp_path / cell.folder_name()).cells
     planned = {(own.cell.mode.name, own.cell.attack.name) for own in cells}
-    # An attack sees a mode only in the weights, and in whether the model is a network.
-    cells = [
-        own
-        for own in cells
-        if own.cell.attack.name == "none" or own.cell.mode.name in ATTACKED_MODES
-    ]
+    if model not in NETWORKS:
+        cells = [c for c in cells if c.cell.attack.name == "none" or c.cell.mode.name != "baseline"]
     driver = Driver(cells, jobs[0].launcher, tmp_path)
     driver.run(Backlog.of(cells))
     assert [failure.traceback for failure in driver.failures.values()][:1] == []
@@ -130,11 +132,11 @@ def expected_pairs(model):
 @pytest.mark.parametrize("model", sorted(set(options("model")) - {"file"}))
 def test_every_valid_pairing_runs(tmp_path, files, model):
     attacks = ["none", "greedy"] if model in OTHER_SIZES else options("attack")
-    expected = {(mode, attack) for mode, attack in expected_pairs(model) if attack in attacks}
+    expected = expected_pairs(model) & pairs_of(attacks)
     assert run_all(tmp_path, files, model, attacks) == expected
 
 
 @pytest.mark.parametrize("model", MEMBERS)
 def test_every_structure_serves_as_a_member(tmp_path, files, model):
     pairs = run_all(tmp_path, files, model, ["none", "worst_case"])
-    assert {("hybrid", "worst_case"), ("robust", "worst_case"), ("baseline", "none")} <= pairs
+    assert {("hybrid", "none"), ("robust", "worst_case"), ("baseline", "none")} <= pairs

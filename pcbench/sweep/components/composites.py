@@ -58,20 +58,37 @@ class Mixture(WithMember):
     def lay_out(self, data: Dataset, seed: int) -> Any:
         """A bagged member learns its structure from rows that are drawn with replacement."""
         random, layouts = np.random.default_rng(seed), []
-        x, y = data.train.x, data.train.y
+        count = len(data.train.x)
         for own in random.integers(2**32, size=self.members).tolist():
-            rows = random.integers(len(x), size=len(x)) if self.bagged else slice(None)
-            train = Split(x[rows], None if y is None else y[rows])
-            layouts.append(self.member.lay_out(replace(data, train=train), own))
+            rows = random.integers(count, size=count) if self.bagged else slice(None)
+            layouts.append(self.member.lay_out(_of_rows(data, rows), own))
         return layouts
 
     def build(self, layout: Any, data: Dataset) -> Model:
+        import torch
+
         from pcbench.circuits import mixture
 
-        first = self.member.build(layout[0], data)
+        def member(own: Any) -> Model:
+            """One without a layout learns its structure as it is built."""
+            if own is not None or not self.bagged:
+                return self.member.build(own, data)
+            count = len(data.train.x)
+            return self.member.build(None, _of_rows(data, torch.randint(count, (count,)).numpy()))
+
+        first = member(layout[0])
         check_size(self.members * first.count_parameters(), "model.members")
-        others = [self.member.build(own, data) for own in layout[1:]]
+        others = map(member, layout[1:])
         return mixture.Mixture(cast("list[Circuit]", [first, *others]))
+
+    def baseline(self) -> ModelSettings:
+        self.member.baseline()  # a circuit without classes has none
+        return super().baseline()
+
+
+def _of_rows(data: Dataset, rows: Any) -> Dataset:
+    x, y = data.train.x, data.train.y
+    return replace(data, train=Split(x[rows], None if y is None else y[rows]))
 
 
 class ClassSelective(WithMember):
