@@ -85,7 +85,7 @@ def test_frank_wolfe_steps_read_nothing_back(family):
     rows = model.sample(8)
     with model.vetted(rows):
         model, x, row = on_meta(model, rows)
-        best = certificate._Best(model, x.clone(), model.log_prob(x))
+        best = certificate._Best(model, None, x.clone(), model.log_prob(x))
         bound, _ = certificate._frank_wolfe(best, 2, 3, row, x, x > 0, row + 3, x)
     assert bound.shape == (8,)
 

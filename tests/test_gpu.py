@@ -15,6 +15,7 @@ from pcbench.attacks.threat import Anchors, Threat
 from pcbench.circuits.em import AveragedEm, ExpectationMaximisation
 from pcbench.data.dataset import Split
 from pcbench.proofs.exact import exact
+from pcbench.runtime.clock import clock
 from pcbench.training.fit import fit
 from pcbench.training.modes import Regularized, Schedule
 from tests.support.circuits import (
@@ -117,3 +118,11 @@ def test_a_robust_step_never_waits_for_the_device(family):
         finally:
             torch.cuda.set_sync_debug_mode("default")
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
+def test_the_clock_waits_for_queued_work():
+    device, square = torch.device("cuda"), torch.rand(4096, 4096, device="cuda")
+    for _ in range(20):
+        square @ square
+    clock(device)
+    assert torch.cuda.current_stream().query()

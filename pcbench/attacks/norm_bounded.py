@@ -1,6 +1,5 @@
 """The rules that every attack on a classifier runs under. An attack supplies only its search."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from torch.nn import functional
 
 from pcbench.attacks.threat import Oracle, Search, Threat, margin
 from pcbench.models.base import Model, frozen
+from pcbench.runtime.clock import clock
 
 # A gradient counts as vanished if, at its slope, the boundary would lie farther than this.
 VANISHING_DISTANCE = 1e4
@@ -50,10 +50,10 @@ def run_verified(attack: Attack, model: Model, x: Tensor, y: Tensor, threat: Thr
     """Attack one batch of correctly classified rows; then clip, re-classify and measure."""
     with frozen(model), model.vetted(x, threat.anchors.rows):
         oracle = Oracle(model)
-        start = time.perf_counter()
+        start = clock(x.device)
         candidates = attack.search(oracle, x, y, threat).to(x).detach()
         x_adv = torch.where(candidates.isnan(), x, candidates).clamp(*threat.bounds)
-        seconds = time.perf_counter() - start
+        seconds = clock(x.device) - start
         if attack.minimises:
             x_adv = _clear_of_the_boundary(model, x, y, x_adv, threat)
         logits = model(x_adv)

@@ -5,7 +5,6 @@ The changes and the numbers are sought in turn: first the changes that lower the
 then the attack from there, then the best changes at the point that it found, and so on.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -21,6 +20,7 @@ from pcbench.attacks.norm_bounded import Attack, Verified
 from pcbench.attacks.rules import Rules
 from pcbench.attacks.threat import Oracle, Search, Threat, margin
 from pcbench.models.base import Model, frozen
+from pcbench.runtime.clock import clock
 
 TURNS = 3
 # Of an attack's `max_queries`: for the start and the result, and the most for whole numbers.
@@ -33,13 +33,13 @@ def run_under(
     """A row that the changes alone mislead has the distance 0."""
     if rules.plain:
         return run_on_observed(attack, model, x, y, threat)
-    began, search = time.perf_counter(), _Search(rules, h, model, x, y, threat)
+    began, search = clock(x.device), _Search(rules, h, model, x, y, threat)
     with frozen(model):
         search.run(attack, torch.arange(len(x), device=x.device))
         if attack.then:
             search.run(attack.then, search.distance.isinf().nonzero()[:, 0])
         logits = model(search.point)
-    predicted, seconds = logits.argmax(1), (time.perf_counter() - began) / len(x)
+    predicted, seconds = logits.argmax(1), (clock(x.device) - began) / len(x)
     return Verified(
         search.point,
         search.distance.masked_fill(predicted == y, torch.inf),

@@ -1,6 +1,5 @@
 """Classifiers under a proof: each row gets a radius beside the closest point found."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from pcbench.evaluation.outcome import Outcome, Samples
 from pcbench.evaluation.pipeline import Indices, Stage
 from pcbench.evaluation.scores import accuracy
 from pcbench.proofs.bracket import Prover
+from pcbench.runtime.clock import clock
 
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 BATCH = 256
@@ -38,7 +38,7 @@ class Brackets(Distances):
             for size, search in searches.values():
                 parts = [search(rows[at : at + size], stream) for at in range(0, len(rows), size)]
                 arrays = {name: np.concatenate([own[name] for own in parts]) for name in parts[0]}
-            start = time.perf_counter()
+            start = clock(x.device)
             if arrays:
                 found = Verified(
                     **{name: torch.from_numpy(own).to(x.device) for name, own in arrays.items()}
@@ -52,7 +52,7 @@ class Brackets(Distances):
                 found = Verified(
                     proof.x_adv, proof.distance, logits.argmax(1), loss, zero, zero, zero.bool()
                 )
-            seconds = np.full(len(rows), (time.perf_counter() - start) / len(rows))
+            seconds = np.full(len(rows), (clock(x.device) - start) / len(rows))
             arrays = {name: own.cpu().numpy() for name, own in found._asdict().items()}
             spent = {"seconds": arrays["seconds"] + seconds, "proof_seconds": seconds}
             return arrays | spent | {"radius": proof.radius.cpu().numpy()}

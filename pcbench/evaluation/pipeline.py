@@ -1,6 +1,5 @@
 """The one way from an attack to its figures: choose test rows, alter them in batches, score."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from pcbench.evaluation.bench import Bench
 from pcbench.evaluation.outcome import Outcome, Samples
 from pcbench.evaluation.sampling import stratified_sample
 from pcbench.models.base import Model
+from pcbench.runtime.clock import clock
 
 Indices = NDArray[np.int64]
 
@@ -79,13 +79,13 @@ class Protocol(ABC):
         def move_on(part: Samples) -> None:  # also past the batches of an interrupted run
             stream.set_state(torch.from_numpy(part.pop("stream")))
 
-        work = partial(_timed, stage, stream)
+        work = partial(_timed, stage, stream, self.model.device)
         return self.bench.in_batches(name, rows, stage.batch_size, work, move_on)
 
 
-def _timed(stage: Stage, stream: torch.Generator, rows: Indices) -> Samples:
+def _timed(stage: Stage, stream: torch.Generator, device: torch.device, rows: Indices) -> Samples:
     """A stage that times its own search keeps its `seconds`."""
-    start = time.perf_counter()
+    start = clock(device)
     arrays = stage.alter(rows, stream)
-    seconds = np.array([time.perf_counter() - start])
+    seconds = np.array([clock(device) - start])
     return {"seconds": seconds, **arrays, "stream": stream.get_state().numpy()}

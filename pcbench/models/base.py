@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from pcbench.data.preprocessing import BIT, Preprocessing
 from pcbench.models.changes import Changes, changes_of
+from pcbench.models.precision import full_precision
 
 Rows = Tensor | ArrayLike
 
@@ -135,7 +136,9 @@ class Model(nn.Module, ABC):
 
 @contextmanager
 def frozen(model: nn.Module) -> Iterator[None]:
-    """Hold a model in eval mode, with no parameter gradients, as an attacker meets it."""
+    """Hold a model in eval mode, with no parameter gradients, as an attacker meets it. Gradients
+    in its input keep their full precision."""
+    device = next((parameter.device for parameter in model.parameters()), torch.device("cpu"))
     was_training = model.training
     trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
     if was_training:
@@ -143,7 +146,8 @@ def frozen(model: nn.Module) -> Iterator[None]:
     for parameter in trainable:
         parameter.requires_grad_(False)
     try:
-        yield
+        with full_precision(device):
+            yield
     finally:
         for parameter in trainable:
             parameter.requires_grad_(True)

@@ -11,7 +11,7 @@ M = TypeVar("M", bound=torch.nn.Module)
 
 _BACKENDS: dict[str, list[Any]] = {
     "cpu": [torch.backends.mkldnn.matmul, torch.backends.mkldnn.conv],  # type: ignore[attr-defined]
-    "cuda": [torch.backends.cuda.matmul, torch.backends.cudnn.conv],  # type: ignore[attr-defined]
+    "cuda": [torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.cudnn.rnn],  # type: ignore[attr-defined]
 }
 
 

@@ -24,6 +24,10 @@ class Failure:
     def of(cls, error: Exception) -> "Failure":
         return cls(message_of(error), "".join(traceback.format_exception(error)))
 
+    def blames_the_gpu(self) -> bool:
+        """After most such errors, CUDA fails for as long as the process lives."""
+        return "CUDA" in self.message
+
 
 def record_success(
     planned: PlannedCell, model: Entry, result: Entry, model_reused: bool, result_reused: bool
@@ -53,6 +57,7 @@ def record_success(
             **_provenance(),
             "libraries": {**model.identity["libraries"], **result.identity["libraries"]},
             "device": outcome["device"],
+            "training_device": training["device"],
             "data_sha256": planned.keys.data_checksum,
             "model_sha256": model.checksums[MODEL_FILE],
             "training_code": model.identity["code"],

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, LightningModule, Trainer
@@ -22,6 +21,8 @@ from pcbench.data.dataset import Split, value_range
 from pcbench.errors import ConfigError
 from pcbench.training.batches import Batches
 from pcbench.training.checkpoint import Resumption
+from pcbench.training.devices import check_usable, choose_accelerator, device_name
+from pcbench.training.isolation import CallersSigterm
 from pcbench.training.modes import MONITOR, Mode
 
 VALIDATION_BATCH = 1024
@@ -45,13 +46,14 @@ class Training:
     best_loss: float | None  # None: the mode trains nothing
     converged: bool  # early stopping ended it, rather than a limit of the trainer
     trained: bool  # the weights are an epoch's, rather than naive Bayes' or a fitted start's
+    device: str | None = None  # None: the mode trains nothing
 
 
 def make_trainer(arguments: Mapping[str, Any], callbacks: list[Callback] | None = None) -> Trainer:
     """A single-device trainer that writes no files unless `arguments` ask for them."""
-    accelerator = _accelerator(arguments.get("accelerator", "auto"))
+    accelerator = choose_accelerator(arguments.get("accelerator", "auto"))
     try:
-        return Trainer(
+        trainer = Trainer(
             **{**QUIET, **arguments, "accelerator": accelerator},
             callbacks=callbacks,
             inference_mode=False,  # the robust modes' adversary takes gradients in validation
@@ -59,20 +61,8 @@ def make_trainer(arguments: Mapping[str, Any], callbacks: list[Callback] | None 
         )
     except (TypeError, ValueError, MisconfigurationException) as error:
         raise ConfigError(f"Lightning refuses the trainer settings: {error}") from error
-
-
-def _accelerator(wanted: str) -> str:
-    """Lightning would also take a Mac's MPS, which lacks float64 and operations that we use."""
-    if wanted not in ("auto", "gpu", "cuda"):
-        return wanted
-    if torch.cuda.is_available():
-        return "cuda"
-    if wanted == "auto":
-        return "cpu"
-    raise ConfigError(
-        f"trainer.accelerator={wanted} needs a CUDA GPU, and torch finds none here. Set "
-        "trainer.accelerator=cpu, or send the jobs to a GPU with launcher=slurm launcher.gpus=1."
-    )
+    check_usable(trainer.strategy.root_device)
+    return trainer
 
 
 def fit(
@@ -100,7 +90,7 @@ def fit(
     callbacks = {"best": best, "history": history, "stopping": stopping}
     resumption = Resumption(checkpoint, {"model": mode.model, "batches": batches, **callbacks})
     trainer = make_trainer(
-        resumption.remaining(trainer_arguments), [resumption, *callbacks.values()]
+        resumption.remaining(trainer_arguments), [CallersSigterm(), resumption, *callbacks.values()]
     )
     if trainer_arguments.get("profiler") or trainer_arguments.get("enable_model_summary"):
         logging.getLogger("pytorch_lightning").setLevel(logging.INFO)  # `isolated` undoes it
@@ -133,7 +123,8 @@ def fit(
     mode.model.load_state_dict(best.weights)
     mode.model.float().eval()
     converged = stopping.wait_count >= schedule.stop_after
-    return Training(history.epochs, best.loss, converged, best.trained)
+    device = device_name(trainer.strategy.root_device)
+    return Training(history.epochs, best.loss, converged, best.trained, device)
 
 
 def _try_naive_bayes(trainer: Trainer, mode: Mode, train: Batches, validation: Batches) -> None:

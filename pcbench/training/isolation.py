@@ -7,9 +7,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-import pytorch_lightning  # noqa: F401 (importing it sets the level of its loggers)
 import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
 
+from pcbench.models.precision import full_precision
 from pcbench.runtime.plugins import restoring
 
 _ONE_AT_A_TIME = threading.RLock()  # threads share torch's random stream
@@ -26,10 +27,26 @@ def isolated() -> Iterator[None]:
         flushing = bool(torch.tensor(torch.finfo().tiny) / 2 == 0)  # torch has no getter
         stack.callback(torch.set_flush_denormal, flushing)
         torch.set_flush_denormal(True)  # circuits produce many, and some CPUs crawl on them
-        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
-            stack.enter_context(torch.autocast(device, enabled=False))
+        for device in ("cpu", "cuda"):  # a model's own guard ends before its backward pass
+            stack.enter_context(full_precision(torch.device(device)))
         _undo_lightning(stack)
         yield
+
+
+class CallersSigterm(Callback):
+    """A caller with its own handler decides what SIGTERM does. Lightning would exit regardless,
+    and SLURM counts an exit in a pre-emption's grace time against the job."""
+
+    def __init__(self) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: Trainer, mode: LightningModule) -> None:
+        in_main = threading.current_thread() is threading.main_thread()
+        if in_main and self.handler not in (None, signal.SIG_DFL):
+            signal.signal(signal.SIGTERM, self.handler)
+
+    def on_validation_start(self, trainer: Trainer, mode: LightningModule) -> None:
+        self.on_train_start(trainer, mode)
 
 
 def _undo_lightning(stack: ExitStack) -> None:

@@ -15,6 +15,7 @@ from pcbench.models.stored import write_model
 from pcbench.runtime.threads import MANY_PARAMETERS, threads_for
 from pcbench.sweep import evaluate, train
 from pcbench.training import fit
+from pcbench.training.devices import choose_accelerator
 from tests.support.circuits import random_rat
 from tests.support.commands import ROOT, run, run_cell
 
@@ -64,7 +65,7 @@ def test_a_mac_gets_its_cpu_and_a_gpu_means_cuda(monkeypatch):
     with pytest.raises(ConfigError, match="needs a CUDA GPU"):
         fit.make_trainer({"accelerator": "gpu"})
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert fit._accelerator("auto") == fit._accelerator("gpu") == "cuda"
+    assert choose_accelerator("auto") == choose_accelerator("gpu") == "cuda"
 
 
 @pytest.mark.parametrize("launcher", ["local", "parallel"])
