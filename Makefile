@@ -5,7 +5,6 @@ INSTALLED := .venv/.installed
 SCALE ?= laptop
 LAUNCHER ?= local
 RESULTS ?= multirun
-WANDB ?= $(BIN)/wandb
 THREADS ?= 1
 PEERS := .venv-peers
 PACKAGES := 'import sysconfig; print(sysconfig.get_path("purelib"))'
@@ -21,7 +20,7 @@ status=$$?; \
 exit $$status
 endef
 
-.PHONY: help install demo test test-slurm test-peers lint bench wandb-sync dashboard figures $(BENCHMARKS) $(OUTPUTS)
+.PHONY: help install demo test test-slurm test-kills test-peers lint bench wandb-sync dashboard figures $(BENCHMARKS) $(OUTPUTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z].*## / {printf "  make %-21s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -43,6 +42,9 @@ test: $(INSTALLED) ## Run the tests; set PCBENCH_DATA to include those on the pu
 
 test-slurm: $(INSTALLED) ## Test launcher=slurm on a private one-node cluster; needs root
 	tests/sweep/slurm/with_cluster $(BIN)/python -m pytest tests/sweep/slurm/cluster_checks.py
+
+test-kills: $(INSTALLED) ## Kill sweeps 200 times, and compare their records with an unharmed one's
+	KILLS=200 $(BIN)/python -m pytest tests/sweep/test_faults.py -k killed_again_and_again -s
 
 test-peers: $(PEERS)/.installed ## Compare imported circuits with the libraries that made them
 	OMP_NUM_THREADS=1 $(PEERS)/bin/python -m pytest tests/circuits/peers/*_checks.py $(ARGS)
@@ -72,9 +74,8 @@ $(PEERS)/.installed: $(INSTALLED) $(wildcard benchmarks/peers/*.txt)
 	$(PEERS)/bin/python -m pip install --no-deps --requirement benchmarks/peers/requirements-attacks.txt
 	touch $@
 
-wandb-sync: $(INSTALLED) ## Upload the offline W&B runs under RESULTS that are not uploaded yet
-	find "$(RESULTS)" -type d -path '*/wandb/$(if $(ONLINE),,offline-)run-*' -prune \
-		-exec $(WANDB) sync $(if $(ONLINE),--include-online) {} +
+wandb-sync: $(INSTALLED) ## Upload the finished W&B runs under RESULTS that are not uploaded yet
+	$(BIN)/pcbench-sync "$(RESULTS)" $(if $(ONLINE),--online)
 
 dashboard: $(INSTALLED) ## Create a W&B workspace that compares modes; SWEEP=GROUP narrows it
 	$(BIN)/pcbench-dashboard $(if $(SWEEP),--sweep "$(SWEEP)")

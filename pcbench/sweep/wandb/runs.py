@@ -42,8 +42,7 @@ def log_cell(planned: PlannedCell, record: Record) -> None:
     if planned.wandb.mode == "disabled" or run.has_logged(content):
         return
     config = _config(record.cell, record.config, record.origin())
-    with run.open(planned.group, "cell", planned.cell.label(), config, content):
-        run.exit_code = int(record.status != "ok")
+    with run.open(planned.group, "cell", planned.cell.label(), config, content, record.error):
         if record.cell["attack"] == "noise" and record.status == "ok":
             for sigma in sorted(set(record.config["attack"]["sigmas"])):
                 accuracy = record.metrics[f"corrupted/accuracy_{sigma:g}"]
