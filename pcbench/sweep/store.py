@@ -1,5 +1,6 @@
 """A folder of models and results, each filed under the hash of what determines it."""
 
+import errno
 import hashlib
 import json
 import logging
@@ -7,19 +8,21 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
+from pcbench.errors import PcbenchError
 from pcbench.runtime.atomic import write_json
 
 DEFAULT_ROOT = "multirun/store"
 MANIFEST, VALUE_FILE = "entry.json", "value.json"
 MODEL_FILE, TRAINING_FILE = "model.pt", "training.json"
 OUTCOME_FILE, SAMPLES_FILE = "outcome.json", "samples.npz"
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 Identity = Mapping[str, Any]
 
@@ -100,18 +103,11 @@ class Store:
             write_json(path, {"sweep": place, "models": models})
         return path
 
-    def unpruned(self) -> BaseFileLock:
-        return FileLock(self.root / "locks" / "pruning", fallback_to_soft=False)
+    def unpruned(self) -> AbstractContextManager[None]:
+        return locked(self.root / "locks" / "pruning", wait=True)
 
-    @contextmanager
-    def _lock(self, identity: Identity) -> Iterator[None]:
-        """The operating system frees it when its process dies."""
-        try:
-            held = FileLock(self._lock_file(identity), fallback_to_soft=False).acquire(timeout=0)
-        except Timeout:
-            raise BusyError from None
-        with held:
-            yield
+    def _lock(self, identity: Identity) -> AbstractContextManager[None]:
+        return locked(self._lock_file(identity), wait=False)
 
     def _lock_file(self, identity: Identity) -> Path:
         return self.root / "locks" / key(identity)
@@ -140,6 +136,25 @@ class Store:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         return Entry(folder, identity, checksums)
+
+
+@contextmanager
+def locked(path: Path, wait: bool) -> Iterator[None]:
+    """The operating system frees the lock when its process dies."""
+    try:
+        held = FileLock(path, fallback_to_soft=False).acquire(timeout=-1 if wait else 0)
+    except Timeout:
+        raise BusyError from None
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+        raise PcbenchError(
+            f"The file system of {path.parent} has no file locks (flock: {error.strerror}), which "
+            "keep two jobs from doing the same work. Put paths.store and the sweep's folder on "
+            "another one, or have it mounted with locks: `flock` on Lustre, no `nolock` on NFS."
+        ) from error
+    with held:
+        yield
 
 
 def digest(value: object) -> str:

@@ -67,6 +67,13 @@ class Task(ABC):
     def label(self) -> str: ...
 
     @abstractmethod
+    def makes(self) -> str: ...
+
+    def needs(self) -> list[str]:
+        """What other tasks must have made, unless the store has it."""
+        return []
+
+    @abstractmethod
     def _work(self) -> Done | Postponed: ...
 
     def _prepare(self, *codes: Code) -> Dataset:
@@ -81,6 +88,9 @@ class Task(ABC):
 class Training(Task):
     def label(self) -> str:
         return f"train {self.planned.cell.label(attacked=False)}"
+
+    def makes(self) -> str:
+        return self.planned.model_key
 
     def _work(self) -> Done:
         planned = self.planned
@@ -101,6 +111,13 @@ class Evaluation(Task):
 
     def label(self) -> str:
         return self.planned.cell.label()
+
+    def makes(self) -> str:
+        return self.planned.key
+
+    def needs(self) -> list[str]:
+        source = self.planned.source
+        return [self.planned.model_key, *([source.key] if source else [])]
 
     def _work(self) -> Done | Postponed:
         planned, store = self.planned, self.planned.store

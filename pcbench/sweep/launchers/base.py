@@ -24,7 +24,7 @@ class Launcher(Component):
 
     @abstractmethod
     def run(self, stages: Stages, folder: Path) -> Generator[tuple[Task, Ending]]:
-        """Yield each task once, as it ends. A stage starts when the one before it has ended."""
+        """Yield each task once, as it ends. What a task needs is made in an earlier stage."""
 
 
 class Local(Launcher):

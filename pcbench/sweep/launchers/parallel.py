@@ -14,6 +14,7 @@ from pathlib import Path
 from pydantic import PositiveInt
 
 from pcbench.sweep.launchers.base import Launcher, Stages
+from pcbench.sweep.recording import Failure
 from pcbench.sweep.task import Ending, Lost, Task
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -71,7 +72,7 @@ class _Worker:
         assert self.process is not None
         task, self.task = self.task, None
         try:
-            return task, self.pipe.recv()
+            ending: Ending = self.pipe.recv()
         except (EOFError, OSError):
             self.process.join()
             code = self.process.exitcode or 0
@@ -79,6 +80,9 @@ class _Worker:
                 f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
             )
             return task, Lost(f"Its worker {how}. See {self.log_file}.")
+        if isinstance(ending, Failure) and ending.blames_the_gpu():
+            self.stop()
+        return task, ending
 
     def stop(self) -> None:
         if self.process:

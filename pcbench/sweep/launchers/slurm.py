@@ -1,29 +1,30 @@
-"""Job arrays through submitit. All stages are submitted at once, each array after the last, so
-the jobs go on if the command that submitted them loses its terminal."""
-
-from __future__ import annotations
+"""Job arrays through submitit. The tasks go on a board, and each job runs one after another, so
+short tasks share a job, and the work goes on if the command loses its terminal."""
 
 import logging
+import os
 import shutil
-import time
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from pcbench.errors import ConfigError, PcbenchError
+from pcbench.errors import ConfigError
 from pcbench.sweep.launchers.base import Launcher, Stages
-from pcbench.sweep.launchers.slurm_queue import Queue, array_limit
-from pcbench.sweep.store import digest
-from pcbench.sweep.task import Ending, Lost, Task
-
-if TYPE_CHECKING:
-    from submitit import Job
+from pcbench.sweep.launchers.board import Board
+from pcbench.sweep.launchers.slurm_commands import clean_environment
+from pcbench.sweep.launchers.slurm_intake import Intake, RefusedError
+from pcbench.sweep.launchers.slurm_job import Worker
+from pcbench.sweep.launchers.slurm_queue import Queue
+from pcbench.sweep.launchers.slurm_watch import Watch
+from pcbench.sweep.store import BusyError, digest, locked
+from pcbench.sweep.task import Ending, Task
 
 WARNING_SECONDS = 30  # before the time limit, a job is told to requeue itself
-FILE_DELAY_SECONDS = 60  # how long a network file system may hide a finished job's answer
-CLUSTERS_FAULT = ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")
 
 log = logging.getLogger(__name__)
 
@@ -43,54 +44,73 @@ class Slurm(Launcher):
     array_size: PositiveInt | None
     setup: list[str]
     poll_seconds: PositiveFloat
+    patience_minutes: NonNegativeFloat
 
     def prepare(self, folder: Path) -> None:
-        """Let the jobs of an earlier run of this sweep end, rather than submit them again."""
+        """See the jobs of an earlier run of this sweep through, rather than submit them again."""
         if not all(map(shutil.which, ("sbatch", "squeue", "srun"))):
             raise ConfigError("launcher=slurm needs SLURM's commands. Run it on a login node.")
-        queue = _queue(folder)
-        if queue.refresh().active:
-            log.info(
-                "Waiting for the jobs of an earlier run. To end them: scancel -n %s", queue.name
-            )
-            with queue.cancelled_on_interrupt():
-                while queue.refresh().active:
-                    time.sleep(self.poll_seconds)
+        if ignored := sorted(name for name in os.environ if name.startswith("SBATCH_")):
+            log.info("Ignoring %s. Use launcher.account and the like.", ", ".join(ignored))
+        with self._in_charge(folder) as queue:
+            for board in Board.found_in(folder / "logs"):
+                if board.posted() and queue.refresh().active:
+                    log.info(
+                        "Waiting for the jobs of an earlier run. To end them: scancel -n %s",
+                        queue.name,
+                    )
+                    watch = self._watch(board, queue)
+                    for _ in watch.endings(self.poll_seconds):
+                        log.info("Tasks left of the earlier run: %d", len(watch.unfinished))
+                board.remove()
 
     def check(self, stages: Stages) -> None:
         """A login node knows nothing of the compute nodes' devices."""
 
     def run(self, stages: Stages, folder: Path) -> Generator[tuple[Task, Ending]]:
-        queue = _queue(folder)
-        with queue.cancelled_on_interrupt():
-            running = self._submit(stages, folder, queue) if stages else {}
-            while running:
-                time.sleep(self.poll_seconds)
-                queue.refresh()
-                for job in [job for job in running if job.job_id not in queue.active]:
-                    if ending := _ending(job, queue):
-                        yield running.pop(job), ending
+        if not (tasks := [task for stage in stages for task in stage]):
+            return
+        with self._in_charge(folder) as queue:
+            board = Board.post(folder / "logs", tasks)
+            log.info("The jobs are named %s. Logs: %s", queue.name, folder / "logs")
+            for number, ending in self._watch(board, queue).endings(self.poll_seconds):
+                yield tasks[number], ending
+            board.remove()
 
-    def _submit(self, stages: Stages, folder: Path, queue: Queue) -> dict[Job[Ending], Task]:
+    @contextmanager
+    def _in_charge(self, folder: Path) -> Iterator[Queue]:
+        """One command at a time looks after a sweep's jobs."""
+        lock, name = folder / "logs" / "lock", f"pcbench-{digest(str(folder.resolve()))[:8]}"
+        queue = Queue(name, 60 * self.patience_minutes)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(lock, wait=False))
+            except BusyError:
+                log.info("Waiting for another command that is running this sweep.")
+                stack.enter_context(locked(lock, wait=True))
+            with queue.cancelled_on_interrupt():
+                yield queue
+
+    def _watch(self, board: Board, queue: Queue) -> Watch:
+        intake = Intake(queue, partial(self._sbatch, board, queue.name), self.array_size)
+        return Watch(board, queue, intake, self.array_parallelism)
+
+    def _sbatch(self, board: Board, name: str, count: int) -> list[str]:
         from submitit import SlurmExecutor
         from submitit.core.utils import FailedJobError, FailedSubmissionError
 
-        size = self.array_size or array_limit()
-        arrays = [stage[at : at + size] for stage in stages for at in range(0, len(stage), size)]
-        submitted: dict[Job[Ending], Task] = {}
-        after = None
-        for array in arrays:
-            executor = SlurmExecutor(folder / "logs", max_num_timeout=self.requeues)
-            executor.update_parameters(**self._parameters(), job_name=queue.name, dependency=after)
-            try:
-                jobs = executor.map_array(_Requeueable(), array)
-            except (FailedJobError, FailedSubmissionError) as error:
-                going_on = f" The {len(submitted)} jobs before it go on." if submitted else ""
-                raise PcbenchError(f"SLURM refused a job array.{going_on}\n{error}") from error
-            submitted |= zip(jobs, array, strict=True)
-            after = f"afterany:{jobs[0].job_id.partition('_')[0]}"
-        log.info("Submitted %d jobs as %s. Logs: %s", len(submitted), queue.name, folder / "logs")
-        return submitted
+        logs = board.folder.parent
+        # A worker counts time-outs itself, for each task.
+        executor = SlurmExecutor(logs, max_num_timeout=sys.maxsize)
+        executor.update_parameters(**self._parameters(), job_name=name)
+        try:
+            with clean_environment():
+                jobs = executor.submit_array([Worker(board, self.minutes, self.requeues)] * count)
+        except (FailedJobError, FailedSubmissionError) as error:
+            for unsent in (*logs.glob(".submission_file_*"), *logs.glob("[0-9a-f]" * 32 + ".pkl")):
+                unsent.unlink()
+            raise RefusedError(str(error).strip() or "sbatch failed.") from error
+        return [job.job_id for job in jobs]
 
     def _parameters(self) -> dict[str, Any]:
         threads = f"export OMP_NUM_THREADS={self.cpus} MKL_NUM_THREADS={self.cpus}"
@@ -112,37 +132,3 @@ class Slurm(Launcher):
             "setup": [threads, "unset OMP_WAIT_POLICY", *self.setup],
             "additional_parameters": {"requeue": True},
         }
-
-
-class _Requeueable:
-    def __call__(self, task: Task) -> Ending:
-        logging.basicConfig(format="%(message)s")
-        return task.run()
-
-    def checkpoint(self, task: Task) -> object:
-        """submitit calls this before a time-out. The task's progress is in the store already."""
-        from submitit.helpers import DelayedSubmission
-
-        return DelayedSubmission(self, task)
-
-
-def _queue(folder: Path) -> Queue:
-    return Queue(f"pcbench-{digest(str(folder.resolve()))[:8]}")
-
-
-def _ending(job: Job[Ending], queue: Queue) -> Ending | None:
-    """Of a job that has left the queue; None while its answer may still appear."""
-    from submitit.core.utils import pickle_load
-
-    state, since = queue.last_seen(job.job_id)
-    try:
-        kind, answer = pickle_load(job.paths.result_pickle)
-    except FileNotFoundError:
-        if state == "COMPLETED" and time.monotonic() - since < FILE_DELAY_SECONDS:
-            return None
-    else:
-        if kind == "success":
-            ending: Ending = answer
-            return ending
-    reason = f"SLURM job {job.job_id} ended as {state}, without a result. See {job.paths.stdout}."
-    return Lost(reason, retry=state in CLUSTERS_FAULT)
