@@ -1,20 +1,23 @@
 """Sweeps that are killed, interrupted or run side by side, as real processes."""
 
+import json
 import os
 import random
 import signal
 import subprocess
 import sys
-import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from pcbench.sweep.launchers.parallel import own_gpu
+from pcbench.sweep.wandb.state import STATE_FILE, State
 from tests.support.commands import ROOT, TINY, outcomes, records_in, run, start, wait_for
 from tests.support.wandb_files import runs_in
 
+KILLS = int(os.environ.get("KILLS", 20))  # half under each launcher; `make test-kills` sets 200
 SLOW = f"{TINY} trainer.max_epochs=60 stopping.stop_after=60 stopping.halve_after=10"
 ENDLESS = f"{TINY} trainer.max_epochs=99999 stopping.stop_after=99999"
 
@@ -36,38 +39,61 @@ def one_thread(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
 
 
-def test_a_sweep_that_is_killed_twenty_times_ends_like_an_uninterrupted_one(tmp_path):
+@pytest.fixture(scope="module")
+def runner(tmp_path_factory):
+    """The folder of an undisturbed sweep, and a function that runs the same sweep again."""
+    plain = tmp_path_factory.mktemp("plain")
     grid = (
         "-m dataset=wdbc,binary_digits mode=generative,discriminative,robust "
         "attack=random,hsj,noise "
-        f"attack.samples=8 seed=0,1 {TINY} trainer.max_epochs=12 +scale.attack_steps=10"
+        f"attack.samples=4 {TINY} trainer.max_epochs=6 +scale.attack_steps=4"
     )
-    # It has imported the libraries, so that the kills fall into the work and not into the start.
-    command = [sys.executable, ROOT / "tests/support/forking_runner.py", *grid.split()]
+    command = [sys.executable, ROOT / "tests/support/forking_runner.py", plain, *grid.split()]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as runner:
+    with subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, **pipes) as process:
 
-        def sweep(folder, seconds):
-            print(seconds, tmp_path / folder, file=runner.stdin, flush=True)
-            return int(runner.stdout.readline())
+        def sweep(folder, *details):
+            print(json.dumps([str(folder), *details]), file=process.stdin, flush=True)
+            return int(process.stdout.readline())
 
-        began = time.monotonic()
-        assert sweep("plain", 600) == 0
-        duration = time.monotonic() - began
-        draw, kills, attempt = random.Random(0), 0, 0
-        while kills < 20:
-            status = sweep(f"cut-{attempt}", draw.uniform(0, duration / 8))
-            assert status in (0, -signal.SIGKILL)
-            kills, attempt = kills + (status != 0), attempt + (status == 0)
-        assert sweep(f"cut-{attempt}", 600) == 0
-        runner.stdin.close()
+        yield plain, sweep
+        process.stdin.close()
 
-    expected = outcomes(tmp_path / "plain")
-    assert len(expected) == 2 * (6 + 3)
-    for folder in tmp_path.glob("cut-*"):
+
+def tracked(folder):
+    return sorted((o.kind, o.name, o.exit_code, len(o.history)) for o in runs_in(folder))
+
+
+@pytest.mark.parametrize(
+    ("launcher", "victims"),
+    [
+        ("launcher=local", ["all"]),
+        ("launcher=parallel launcher.workers=2", ["all", "command", "worker"]),
+    ],
+    ids=["local", "parallel"],
+)
+def test_a_sweep_killed_again_and_again_ends_like_an_undisturbed_one(
+    runner, tmp_path, launcher, victims
+):
+    plain, sweep = runner
+    overrides = [*launcher.split(), "hydra.sweep.dir=cut"]
+    draw, kills, sweeps = random.Random(0), Counter(), 0
+    while kills.total() < KILLS // 2:
+        victim = draw.choice(victims)
+        moment = draw.randrange(3), draw.uniform(0, 0.3)
+        status = sweep(tmp_path / str(sweeps), *moment, victim, overrides)
+        assert status in (0, -signal.SIGKILL) or (status, victim) == (1, "worker")
+        kills[victim] += status != 0
+        sweeps += status == 0
+    assert sweep(tmp_path / str(sweeps), -1, 0, "all", overrides) == 0
+    print(f"{dict(kills)} kills in {sweeps + 1} sweeps")
+
+    expected = outcomes(plain)
+    assert len(expected) == 6 + 3
+    for folder in tmp_path.iterdir():
         assert outcomes(folder) == expected
-        runs = sorted((own.kind, own.name, own.exit_code) for own in runs_in(folder))
-        assert runs == sorted((o.kind, o.name, o.exit_code) for o in runs_in(tmp_path / "plain"))
+        assert tracked(folder) == tracked(plain)
+        assert {State.read(path).stage for path in folder.rglob(STATE_FILE)} == {"on_disk"}
 
 
 @pytest.mark.parametrize(("sign", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
