@@ -50,7 +50,7 @@ class Board:
 
     @classmethod
     def found_in(cls, parent: Path) -> list[Self]:
-        return [cls(folder) for folder in parent.glob("tasks-*")]
+        return [cls(folder) for folder in parent.glob("tasks-" + "[0-9a-f]" * 8)]
 
     def posted(self) -> bool:
         return (self.folder / NEEDS_FILE).exists()
