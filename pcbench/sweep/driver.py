@@ -14,7 +14,7 @@ from pcbench.sweep.recording import Failure, record_success
 from pcbench.sweep.task import Done, Ending, Evaluation, Lost, Postponed, Task
 from pcbench.sweep.terminal import Headlines, Names, Progress
 
-POLL_SECONDS = 1
+POLL_SECONDS, REMINDER_SECONDS = 1, 600
 ATTEMPTS = 4  # of a job that the cluster takes away without requeueing it
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Driver:
 
     def run(self, backlog: Backlog) -> None:
         """There is a second round only if another process was in the way, or a node failed."""
-        announced = False
+        remind_at = time.monotonic()
         while True:
             for planned, model, result in backlog.finished:
                 record_success(planned, model, result, model_reused=True, result_reused=True)
@@ -50,9 +50,9 @@ class Driver:
                         log.info("[%s] %s%s", place, self.names.of_task(task), news)
             if not self.open:
                 return
-            if backlog.elsewhere and not announced:
+            if backlog.elsewhere and time.monotonic() >= remind_at:
                 log.info("Waiting for work that another sweep is doing.")
-                announced = True
+                remind_at = time.monotonic() + REMINDER_SECONDS
             time.sleep(POLL_SECONDS)
             backlog = Backlog.of(self.open.values())
 
