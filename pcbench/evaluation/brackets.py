@@ -10,7 +10,7 @@ from torch.nn import functional
 from pcbench.attacks.norm_bounded import Verified
 from pcbench.evaluation.distances import RADII, Distances
 from pcbench.evaluation.outcome import Outcome, Samples
-from pcbench.evaluation.pipeline import Indices, Stage
+from pcbench.evaluation.pipeline import Indices, Stage, bounds_for
 from pcbench.evaluation.scores import accuracy
 from pcbench.proofs.bracket import Prover
 from pcbench.runtime.clock import clock
@@ -43,7 +43,7 @@ class Brackets(Distances):
                 found = Verified(
                     **{name: torch.from_numpy(own).to(x.device) for name, own in arrays.items()}
                 )
-                bounds = self.model.as_rows(self.data.bounds)
+                bounds = bounds_for(self.model, self.data)
                 proof = prover.numbers(x, y, found, bounds, self.norm, self.h)
             else:
                 proof = prover.changes(x, y, self.limit)

@@ -12,7 +12,7 @@ from pcbench.attacks.norm_bounded import Attack, Verified, closest_of
 from pcbench.attacks.threat import Anchors, Threat
 from pcbench.attacks.whole_threat import run_under
 from pcbench.evaluation.outcome import Outcome, Samples
-from pcbench.evaluation.pipeline import Indices, Protocol, Stage
+from pcbench.evaluation.pipeline import Indices, Protocol, Stage, bounds_for
 from pcbench.evaluation.sampling import rows_to_attack
 from pcbench.evaluation.scores import (
     DETECTION,
@@ -44,7 +44,7 @@ class Distances(Protocol):
 
     def stages(self) -> Mapping[str, Stage]:
         anchors = Anchors(self.model, torch.from_numpy(self.data.train.x))
-        threat = Threat(self.norm, self.model.as_rows(self.data.bounds), anchors, self.bench.seed)
+        threat = Threat(self.norm, bounds_for(self.model, self.data), anchors, self.bench.seed)
 
         def alter(attack: Attack, rows: Indices, _: torch.Generator) -> Samples:
             y = torch.from_numpy(self.labels[rows]).to(self.model.device)

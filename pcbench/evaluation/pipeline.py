@@ -83,6 +83,11 @@ class Protocol(ABC):
         return self.bench.in_batches(name, rows, stage.batch_size, work, move_on)
 
 
+def bounds_for(model: Model, data: Dataset) -> Tensor:
+    """They are no rows: they reach the unseen category, which an imported circuit refuses."""
+    return torch.from_numpy(data.bounds).to(next(model.parameters()))
+
+
 def _timed(stage: Stage, stream: torch.Generator, device: torch.device, rows: Indices) -> Samples:
     """A stage that times its own search keeps its `seconds`."""
     start = clock(device)

@@ -16,7 +16,7 @@ from pcbench.errors import NumericalError
 from pcbench.evaluation.bench import Bench
 from pcbench.evaluation.flips import Flips
 from pcbench.evaluation.outcome import Outcome, Samples
-from pcbench.evaluation.pipeline import Indices
+from pcbench.evaluation.pipeline import Indices, bounds_for
 from pcbench.models.base import Model
 from pcbench.proofs.wasserstein import least_mean
 
@@ -47,7 +47,7 @@ class SharedBudgets(Flips):
         if adversary.move:
             adversary.move.bounds = torch.from_numpy(data.bounds)
         adversary.to(model.device)
-        rules, bounds = Rules.of(data, model.device), model.as_rows(data.bounds)
+        rules, bounds = Rules.of(data, model.device), bounds_for(model, data)
 
         def search(own: Circuit, x: Tensor, *_: object) -> Tensor:
             return adversary.forward(own, x, eps, None)

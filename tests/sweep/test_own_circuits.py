@@ -10,7 +10,7 @@ from scipy.stats import norm
 
 import pcbench
 from pcbench.errors import InvalidCellError, NumericalError, PcbenchError, StoredFileError
-from pcbench.graph import Bernoulli, Gaussian, Product
+from pcbench.graph import Bernoulli, Categorical, Gaussian, Product
 from tests.support.commands import ROOT, load_data, records_in, run, run_cell
 
 # p(a, b) = 0.72, 0.08, 0.04 and 0.16 for 00, 01, 10 and 11.
@@ -101,3 +101,39 @@ def test_the_example_chain_learns_a_markov_chain_and_runs_in_any_mode(tmp_path):
     for mode in ("discriminative", "wasserstein", "certified"):
         fitted = pcbench.CircuitClassifier(**settings, mode=mode, settings=short).fit(table, y)
         assert fitted.score(table, y) > 0.8
+
+
+def table_and_file(folder, roots, **columns):
+    pd.DataFrame(columns).to_csv(folder / "t.csv", index=False)
+    pcbench.save(pcbench.convert(roots), folder / "m.pt")
+    return f"dataset=table dataset.path={folder}/t.csv model=file model.path={folder}/m.pt"
+
+
+def test_a_converted_circuit_is_attacked_on_categories_in_the_tables_order(tmp_path):
+    shares, random = np.arange(1, 13) / 78, np.random.default_rng(0)
+    roots = [Product([Categorical(0, shares), Gaussian(1, mean, 1)]) for mean in (-1, 1)]
+    a, y = np.arange(240) % 12, random.integers(2, size=240)
+    cell = table_and_file(tmp_path, roots, a=a, b=random.normal(2 * y - 1), y=y)
+    cell += " dataset.label=y dataset.categorical=[a]"
+    data = load_data(cell)
+    rows = data.preprocessing.inverse_transform(data.test.x)
+    numbers = (norm.pdf(rows.b, -1) + norm.pdf(rows.b, 1)) / 2 * data.preprocessing.scale[1]
+    clean, worst = np.log(shares[rows.a.astype(int)] * numbers), np.log(shares[0] * numbers)
+
+    def metrics(attack):
+        return run_cell(tmp_path, f"{cell} mode=given h=1 attack.eps=0 attack={attack}", "").metrics
+
+    found = metrics("worst_case")
+    assert found["clean/ll"] == pytest.approx(clean.mean(), abs=1e-4)
+    assert found["certified/ll"] == pytest.approx(worst.mean(), abs=1e-4)
+    assert metrics("wasserstein")["certified/ll"] == pytest.approx(worst.mean(), abs=0.01)
+    # The category says nothing of the class.
+    assert metrics("certify attack.samples=4")["certified/accuracy"] == found["clean/accuracy"]
+
+
+def test_a_stored_network_fits_its_benchmark_and_trains_on_at_its_own_rate(tmp_path):
+    cell = "dataset=binary_digits mode=discriminative attack=none trainer.max_epochs=1"
+    first = run_cell(tmp_path, f"{cell} model=mlp", "")
+    second = run_cell(tmp_path, f"{cell} model=file model.path={next(tmp_path.rglob('*.pt'))}", "")
+    assert second.config["optimizer"] == first.config["optimizer"]
+    assert second.metrics["clean/loss"] < first.metrics["clean/loss"]

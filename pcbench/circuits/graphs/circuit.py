@@ -6,6 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from pcbench.circuits.categorical import CategoricalLeaves
 from pcbench.circuits.graphs.folded import Folded
 from pcbench.circuits.graphs.levels import Levels
 from pcbench.circuits.graphs.wiring import Wiring, regions_of
@@ -62,7 +63,7 @@ class GraphCircuit(LatentCircuit):
 
     @torch.no_grad()
     def in_units_of(self, columns: Preprocessing) -> Self:
-        """The same distribution, over rows that are scaled so."""
+        """The same distribution, over rows that are scaled so, and whose words are its categories."""
         shift, scale = (
             torch.tensor(own, dtype=torch.float64) for own in (columns.shift, columns.scale)
         )
@@ -76,6 +77,8 @@ class GraphCircuit(LatentCircuit):
                 variable = leaves.slots.clamp_max(self.variables - 1)[:, None]
                 leaves.locations.copy_((leaves.locations - shift[variable]) / scale[variable])
                 leaves.log_excess.sub_(2 * scale[variable].log())
+            elif isinstance(leaves, CategoricalLeaves) and columns.words:
+                leaves.logits.copy_(leaves.logits[_lines_of_words(leaves, columns)])
         return scaled
 
     def upward(self, leaf_log_values: Tensor) -> Tensor:
@@ -99,3 +102,10 @@ class GraphCircuit(LatentCircuit):
     def _folded(self) -> Folded:
         variable = torch.tensor(leaf_scopes(self.wiring)).repeat_interleave(self.wiring["units"])
         return Folded(self.levels, variable)
+
+
+def _lines_of_words(leaves: CategoricalLeaves, columns: Preprocessing) -> Tensor:
+    """A table sorts its words as text, so 10 comes before 2."""
+    features = zip(leaves.feature_variable.tolist(), leaves.feature_value.tolist(), strict=True)
+    steps = [int(columns.words[v][k]) - k if leaves.levels[v] > 0 else 0 for v, k in features]
+    return torch.arange(len(leaves.logits)) + torch.tensor(steps)[leaves.line_feature]

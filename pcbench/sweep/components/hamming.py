@@ -156,9 +156,10 @@ class WorstCase(ProvenLikelihood):
     def protocol(self, model: Model, data: Dataset, bench: Bench) -> Flips:
         from pcbench.attacks.rules import Rules
         from pcbench.evaluation.flips import WorstCases
+        from pcbench.evaluation.pipeline import bounds_for
         from pcbench.proofs.worst_case import Search
 
-        moves = self.eps or 0, NORMS[self.norm or "l2"], model.as_rows(data.bounds)
+        moves = self.eps or 0, NORMS[self.norm or "l2"], bounds_for(model, data)
         search = Search(
             Rules.of(data, model.device), self.h or 0, self.steps, self.branchings, *moves
         )

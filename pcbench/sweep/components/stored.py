@@ -13,7 +13,7 @@ from pydantic import field_validator
 from pcbench.data.preprocessing import Preprocessing
 from pcbench.errors import ConfigError, InvalidCellError, StoredFileError
 from pcbench.sweep.components.base import CIRCUIT, ModelSettings, Trait
-from pcbench.sweep.components.networks import EqualSizeMlp
+from pcbench.sweep.components.networks import EqualSizeMlp, NetworkSettings
 
 if TYPE_CHECKING:
     from pcbench.data.dataset import Dataset
@@ -94,6 +94,9 @@ class File(ModelSettings):
         model.fitted = True
         return model.train().requires_grad_()
 
+    def learning_rate(self, likelihood_loss: bool) -> float:
+        return self.default_lr if Trait.CIRCUIT in self.offers() else NetworkSettings.default_lr
+
     def baseline(self) -> ModelSettings:
         return EqualSizeMlp.of(self)
 
@@ -112,7 +115,9 @@ def _misfit(model: Model, data: Dataset) -> str | None:
         return f"it has {model.variables} variables, and the dataset {data.variables} features"
     if model.classes != data.classes or model.class_names not in ((), data.class_names):
         return f"its classes are not the dataset's {data.classes}"
-    for name, own, level in zip(columns.column_names(), levels_of(model), data.levels, strict=True):
+    # A network knows the kinds of a table's columns, but not those of a benchmark's.
+    levels = levels_of(model) if hasattr(model, "binary") or model.preprocessing.kinds else ()
+    for name, own, level in zip(columns.column_names(), levels, data.levels, strict=False):
         if own != level:
             return f"it takes {name} for {kind_of(own)}, but that is {kind_of(level)}"
     if not (_takes_raw_rows(model) and (data.binary or isinstance(model, GraphCircuit))):
@@ -121,6 +126,6 @@ def _misfit(model: Model, data: Dataset) -> str | None:
     for place, (name, level) in enumerate(zip(columns.column_names(), data.levels, strict=True)):
         if level > 0:
             unseen = any((own.x[:, place] == level).any() for own in (data.valid, data.test))
-            if unseen or columns.words[place] != tuple(map(str, range(level))):
+            if unseen or set(columns.words[place]) != set(map(str, range(level))):
                 return f"the categories of {name} must be the numbers 0 to {level - 1}"
     return None
