@@ -235,7 +235,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise ArgumentError(f"This needs {needs}. Choose a circuit, in any mode but baseline.")
         with torch.no_grad(), threads_for(sum(map(torch.numel, self.model_.parameters()))):
             answer: Floats = getattr(self.model_, query)(*arguments).cpu().double().numpy()
-        if not np.isfinite(answer).all():
+        rules_out = getattr(self.model_, "rules_out", False)
+        if not (np.isfinite(answer) | np.isneginf(answer) & rules_out).all():
             raise ArgumentError("The model's answer is not finite. Check X for outliers.")
         return answer
 
@@ -267,6 +268,7 @@ class CircuitClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         logits = self._ask("forward", self._rows(X))
+        logits[np.isneginf(logits).all(1)] = 0  # a row that every class rules out is a tie
         return np.asarray(log_softmax(logits[:, self._order], axis=1))
 
     def predict_proba(self, X: ArrayLike) -> Floats:

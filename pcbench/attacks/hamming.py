@@ -89,8 +89,8 @@ def greedy_on_evidence(
         whole = model.flip_walk(x[rows], None)
         evidence = model.flip_walk(x[rows].masked_fill(query, torch.nan), None)
         for _ in range(min(h, x.shape[1])):
-            changes = (whole.log_ratios() - evidence.log_ratios()).masked_fill(barred, 0)
-            change, bit = changes.min(1, keepdim=True)
+            changes = whole.log_ratios() - evidence.log_ratios()  # NaN for impossible evidence
+            change, bit = changes.masked_fill(barred | changes.isnan(), 0).min(1, keepdim=True)
             for walk in (whole, evidence):
                 walk.flip(bit, change < 0)
         return whole.x

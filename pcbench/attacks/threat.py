@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from pcbench.data.dataset import Dataset
 from pcbench.models.base import Model
+from pcbench.models.density import LOWEST
 
 MAX_ANCHORS = 4096
 ANCHORS_A_ROW = 256  # where each row needs them classified anew
@@ -101,5 +102,6 @@ def margin(logits: Tensor, y: Tensor) -> Tensor:
 
     Attacks follow this, not cross-entropy, whose gradient is zero when logits lie far apart.
     """
+    logits = logits.clamp_min(LOWEST)  # a row that every class rules out is a tie
     rivals = logits.scatter(1, y[:, None], -torch.inf)
     return logits.gather(1, y[:, None])[:, 0] - rivals.amax(1)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from pcbench.attacks.norm_bounded import Verified
 from pcbench.evaluation.distances import RADII, Distances
 from pcbench.evaluation.outcome import Outcome, Samples
 from pcbench.evaluation.pipeline import Indices, Stage, bounds_for
-from pcbench.evaluation.scores import accuracy
+from pcbench.evaluation.scores import accuracy, cross_entropies
 from pcbench.proofs.bracket import Prover
 from pcbench.runtime.clock import clock
 
@@ -48,7 +47,7 @@ class Brackets(Distances):
             else:
                 proof = prover.changes(x, y, self.limit)
                 logits, zero = self.model(proof.x_adv), torch.zeros_like(proof.radius)
-                loss = functional.cross_entropy(logits, y, reduction="none")
+                loss = cross_entropies(logits, y)
                 found = Verified(
                     proof.x_adv, proof.distance, logits.argmax(1), loss, zero, zero, zero.bool()
                 )

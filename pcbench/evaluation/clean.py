@@ -3,10 +3,15 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from pcbench.data.dataset import Dataset, Split
-from pcbench.evaluation.scores import accuracy, classification_scores, log_likelihoods, logits_of
+from pcbench.evaluation.scores import (
+    accuracy,
+    classification_scores,
+    cross_entropies,
+    log_likelihoods,
+    logits_of,
+)
 from pcbench.models.base import Model
 from pcbench.models.density import Density
 
@@ -19,7 +24,7 @@ def clean_metrics(model: Model, data: Dataset) -> dict[str, float]:
     if data.test.y is not None:
         y = torch.from_numpy(data.test.y)
         metrics |= {
-            "clean/loss": float(functional.cross_entropy(logits.double(), y)),
+            "clean/loss": float(cross_entropies(logits.double(), y).mean()),
             **classification_scores("clean", logits, y),
         }
         if isinstance(model, Density):

@@ -18,7 +18,7 @@ from pcbench.evaluation.scores import (
     accuracy,
     classification_scores,
     detection_auroc,
-    finite,
+    logits_of,
 )
 from pcbench.models.density import Density
 
@@ -37,12 +37,12 @@ class Corrupted(Protocol):
     def stages(self) -> Mapping[str, Stage]:
         def alter(name: str, rows: Indices, _: torch.Generator) -> Samples:
             x = self.corrupt(name, self.data, rows, self.bench)
-            return {"logits": finite(self.model(x)).numpy(), "examples": x[:EXAMPLES].copy()}
+            return {"logits": logits_of(self.model, x).numpy(), "examples": x[:EXAMPLES].copy()}
 
         return {name: Stage(len(self.labels), partial(alter, name)) for name in self.names}
 
     def score(self, rows: Indices, found: Mapping[str, Samples]) -> Outcome:
-        y, clean = torch.from_numpy(self.labels[rows]), finite(self.model(self.x(rows)))
+        y, clean = torch.from_numpy(self.labels[rows]), logits_of(self.model, self.x(rows))
         metrics, scores = {"attack/clean_accuracy": accuracy(clean, y)}, []
         for name, arrays in found.items():
             logits = torch.from_numpy(arrays["logits"])

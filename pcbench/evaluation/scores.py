@@ -5,6 +5,7 @@ import torch
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score, top_k_accuracy_score
 from torch import Tensor
+from torch.nn import functional
 
 from pcbench.errors import NumericalError
 from pcbench.models.base import Model, Rows
@@ -32,6 +33,12 @@ def logits_of(model: Model, x: Rows) -> Tensor:
 def log_likelihoods(logits: Tensor, y: Tensor | None = None) -> NDArray[np.float64]:
     scores = observe(logits, y).double()
     return scores.masked_fill(scores < LOWEST / 2, -torch.inf).numpy()
+
+
+def cross_entropies(logits: Tensor, y: Tensor) -> Tensor:
+    """Infinite where the true class is ruled out."""
+    losses = functional.cross_entropy(logits, y, reduction="none")
+    return losses.masked_fill(observe(logits, y) < LOWEST / 2, torch.inf)
 
 
 def accuracy(logits: Tensor, y: Tensor) -> float:

@@ -18,7 +18,7 @@ from pcbench.circuits.class_selective import ClassSelective
 from pcbench.circuits.cutset import CutsetNetwork
 from pcbench.circuits.graphs.circuit import GraphCircuit
 from pcbench.circuits.graphs.levels import LN_2
-from pcbench.circuits.graphs.logical import LogicalCircuit
+from pcbench.circuits.graphs.logical import LogicalCircuit, with_zeros
 from pcbench.circuits.hclt import HiddenChowLiuTree
 from pcbench.circuits.layered import LayeredCircuit
 from pcbench.circuits.mixture import Mixture
@@ -119,7 +119,8 @@ def _roots(model: Circuit, x: Tensor, taint: Taint) -> Tensor:
         case _:
             raise NotImplementedError(type(model).__name__)
     levels = model.levels
-    return levels.upward(inputs, levels.terms()[0], altered=taint.sums)[levels.roots] * LN_2
+    roots = levels.upward(inputs, levels.terms()[0], altered=taint.sums)[levels.roots] * LN_2
+    return with_zeros(roots) if model.rules_out else roots
 
 
 def _rat(model: RatSpn, x: Tensor, taint: Taint) -> Tensor:

@@ -80,10 +80,10 @@ class Mode(LightningModule, ABC):
     def mean_losses(self) -> dict[str, float]:
         means = {name: float(total) / rows for name, (total, rows) in self._totals.items()}
         for name, mean in means.items():
-            if mean == math.inf and getattr(self.model, "rules_out", False):
+            if not math.isfinite(mean) and getattr(self.model, "rules_out", False):
                 raise NumericalError(
-                    "The circuit calls a row impossible, or a point within mode.h of one, and no "
-                    "weights can change that. mode=given measures it as it is."
+                    "The circuit calls a row impossible, or a point that the mode's adversary "
+                    "reaches, and no weights can change that. mode=given measures it as it is."
                 )
             if not math.isfinite(mean):
                 raise NumericalError(f"{name} became {mean}. Try a smaller optimizer.lr.")

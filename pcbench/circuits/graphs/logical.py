@@ -97,7 +97,7 @@ class LogicalCircuit(Circuit):
         if self.may_miss_values(x):
             raise ValueError("The search of a circuit with indicators needs complete rows.")
         free = x.new_ones(self.variables).bool() if allowed is None else allowed
-        ends = _with_zeros(self._ends(x))
+        ends = with_zeros(self._ends(x))
         pairs, log_weights = self.pairs(x.device), self.levels.terms()[0]
         return Search(pairs, self.support, log_weights, ends, self.variable, free)
 
@@ -106,7 +106,7 @@ class LogicalCircuit(Circuit):
             roots = self._folded(x, self.leaves.terms()[0], self.levels.terms()[0])
         else:
             roots = self.levels(self.inputs(x))
-        return _with_zeros(roots + self.prior().log())
+        return with_zeros(roots + self.prior().log())
 
     @cached_property
     def _folded(self) -> Folded:
@@ -167,7 +167,7 @@ class LogicalCircuit(Circuit):
         by_variable = Bags.of(order, self.inputs_of)
         sides = ((of_inputs + end[:, None] * LOG2_E)[order] for end in self._ends(x).T)
         sums = [_log2_sums(own, variable, by_variable).T for own in sides]
-        return _with_zeros(torch.stack(sums) * LN_2)
+        return with_zeros(torch.stack(sums) * LN_2)
 
 
 def _log2_sums(values: Tensor, bag: Tensor, bags: Bags) -> Tensor:
@@ -179,5 +179,5 @@ def _log2_sums(values: Tensor, bag: Tensor, bags: Bags) -> Tensor:
     return Bags(rows, bags.starts).sums(shares).clamp_min_(1).log2_().add_(peak)
 
 
-def _with_zeros(log_values: Tensor) -> Tensor:
+def with_zeros(log_values: Tensor) -> Tensor:
     return log_values.masked_fill(log_values < RULED_OUT / 2, -torch.inf)
