@@ -149,3 +149,15 @@ def test_no_sum_is_called_deterministic_unless_it_is(seed):
 
     probability(root, all_states(5), weigh)
     assert not (any(overlaps) and pcbench.convert(root).worst_case_by == "exact search")
+
+
+def test_determinism_is_proven_at_any_depth():
+    ends = [Indicator(0, value) for value in (0, 1)]  # of an even and an odd number of ones
+    for bit in range(1, 300):
+        ends = [
+            Sum([Product([ends[v ^ odd], Indicator(bit, v)]) for v in (0, 1)], [0.5, 0.5])
+            for odd in (0, 1)
+        ]
+    worst = pcbench.worst_case(pcbench.convert(Sum(ends, [0.9, 0.1])), torch.zeros(1, 300), 2)
+    assert worst.bound.item() == pytest.approx(np.log(0.1) - 299 * np.log(2))
+    assert pcbench.convert(Sum(ends, [0.9, 0.1])).worst_case_by == "exact search"

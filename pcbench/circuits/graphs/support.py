@@ -9,7 +9,11 @@ from torch.nn import functional
 from pcbench.circuits.graphs.levels import Levels
 
 MOST_COMPARISONS = 5_000_000  # beyond them, a sum does not count as deterministic
-DEEPEST = 200  # of a comparison, which recurses
+DEEPEST = 40  # of a comparison, which recurses
+
+
+class _TooDeep(Exception):
+    """Its arguments are two units to compare first."""
 
 
 class Pairs:
@@ -74,7 +78,7 @@ class Support:
                 sure[unit] = -1
                 for left, right in own:
                     sure[unit] &= sure[left] | sure[right]
-            apart[unit] = all(self._terms_apart(a, b, 0) for a, b in combinations(own, 2))
+            apart[unit] = self._all_apart(own)
             rows[unit] = (sum if apart[unit] else max)(rows[a] * rows[b] for a, b in own)
         full = [
             count == 1 << scope.bit_count() for count, scope in zip(rows, self.scope, strict=True)
@@ -88,6 +92,18 @@ class Support:
     def _terms_of(self, unit: int) -> list[tuple[int, int]]:
         return self.terms[self.first[unit] : self.first[unit] + self.sizes[unit]]
 
+    def _all_apart(self, terms: list[tuple[int, int]]) -> bool:
+        """What would go too deep for Python's stack is settled first, and then `known`."""
+        pending: list[tuple[int, int]] = []
+        while True:
+            try:
+                while pending:
+                    self._units_apart(*pending[-1], 0)
+                    pending.pop()
+                return all(self._terms_apart(a, b, 0) for a, b in combinations(terms, 2))
+            except _TooDeep as deep:
+                pending.append(deep.args)
+
     def _terms_apart(self, a: tuple[int, int], b: tuple[int, int], depth: int) -> bool:
         (zeros, ones), scope = self.sure, self.scope
         self.comparisons += 1
@@ -98,10 +114,12 @@ class Support:
         if (ones[a[0]] | ones[a[1]]) & (zeros[b[0]] | zeros[b[1]]):
             return True
         overlapping = ((u, v) for u in a for v in b if u != v and scope[u] & scope[v])
-        return depth < DEEPEST and any(self._units_apart(u, v, depth + 1) for u, v in overlapping)
+        return any(self._units_apart(u, v, depth + 1) for u, v in overlapping)
 
     def _units_apart(self, u: int, v: int, depth: int) -> bool:
         if (u, v) not in self.known:
+            if depth > DEEPEST:
+                raise _TooDeep(u, v)
             own, theirs = (self._terms_of(unit) or [(unit, self.one)] for unit in (u, v))
             # Two inputs would have been told apart by now.
             self.known[u, v] = bool(self.sizes[u] or self.sizes[v]) and all(
