@@ -5,8 +5,10 @@ import pytest
 import torch
 from scipy.optimize import linprog
 
+import pcbench
 from pcbench.attacks.adversaries import sharing
 from pcbench.data.preprocessing import BIT, NUMBER
+from pcbench.graph import Bernoulli, Indicator, Product
 from pcbench.proofs.wasserstein import least_mean
 from tests.support import circuits
 from tests.support.mixed import mixed_rat
@@ -56,3 +58,14 @@ def test_the_bound_holds_where_distance_has_a_price(seed, levels):
     truth, clean = worst_mean(model, x, rules, h, 0.3, points=25), model.log_prob(x).mean()
     bound = least_mean(model, x, rules, bounds_for(model), h, 0.3, 2, steps=4)
     assert clean - 6 * (clean - truth) <= bound <= truth + 1e-7
+
+
+def test_a_hole_counts_unless_fixed_bits_keep_it_out_of_reach():
+    model = pcbench.convert(Product([Indicator(0, 0), Bernoulli(1, 0.2)])).double()
+
+    def bound(*fixed):
+        x, rules = torch.zeros(1, 2).double(), rules_for(model, fixed=fixed)
+        return least_mean(model, x, rules, bounds_for(model), 1, 0, 2, steps=1)
+
+    assert bound() == bound(1) == -np.inf
+    assert bound(0) == pytest.approx(np.log(0.2), abs=1e-3)

@@ -40,9 +40,13 @@ class Search:
         """(roots, n): a bound on the log value plus `price` for each flip, over all points."""
         parts = []
         for rows in self._chunks(x, 0):
-            kept, flipped = self._inputs(rows)
-            parts.append(self._least(kept.minimum(flipped + price)[None])[0, self.pairs.roots])
-        return torch.cat(parts, 1).masked_fill(~self._full_roots[:, None], -torch.inf)
+            kept, flipped = inputs = self._inputs(rows)
+            least = self._least(kept.minimum(flipped + price)[None])[0, self.pairs.roots]
+            whole, free = self._full_roots[:, None], int(self.free.sum())
+            if free < min(63, len(self.free)) and not whole.all():  # fixed bits may bar each hole
+                whole = whole | (self._counts(inputs.isfinite().sum(0)[None])[0] == 2**free)
+            parts.append(least.where(whole, -torch.inf))
+        return torch.cat(parts, 1)
 
     def _chunks(self, x: Tensor, h: int) -> tuple[Tensor, ...]:
         return tuple(x.split(max(1, TABLE_ELEMENTS // (self.pairs.one * (h + 1)))))
@@ -93,16 +97,17 @@ class Search:
         sizes = [[math.comb(n, d) for d in range(h + 1)] for n in free.sum(1).tolist()]
         if max(map(max, sizes), default=0) >= 2**63:
             raise NumericalError(f"At h={h}, the ball has too many points to count. Lower h.")
-        apart = free.new_tensor(self.support.apart)
+        counts = self._counts(_by_distance(self._inputs(x, free).isfinite().long(), h, 0))[:, root]
+        return (counts.new_tensor(sizes).view(-1, h + 1) > counts.T).any(1)
+
+    def _counts(self, inputs: Tensor) -> Tensor:
+        """(distances, roots, n): at least so many points are possible, given the inputs' counts."""
+        apart = self.free.new_tensor(self.support.apart)
 
         def summed(products: Tensor, terms: slice, units: slice) -> Tensor:
             return products.sum(2).where(apart[units, None], products.amax(2))
 
-        possible = _by_distance(self._inputs(x, free).isfinite().long(), h, 0)
-        counts = self._table(possible, (1, 0), torch.mul, torch.add, summed)[
-            :, self.pairs.roots[root]
-        ]
-        return (counts.new_tensor(sizes).view(-1, h + 1) > counts.T).any(1)
+        return self._table(inputs, (1, 0), torch.mul, torch.add, summed)[:, self.pairs.roots]
 
     def _hole(self, x: Tensor, h: int, root: int) -> Tensor:
         """By bisection: the shortest run of first variables within which the ball still has a hole
