@@ -14,7 +14,8 @@ class Node:
     name: str = field(default="", kw_only=True)  # what an error calls it
 
     def __repr__(self) -> str:
-        return self.name or f"a {type(self).__name__}"
+        kind = type(self).__name__
+        return self.name or f"{'an' if kind[0] in 'AEIOU' else 'a'} {kind}"
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -32,6 +33,10 @@ class Bernoulli(Leaf):
 @dataclass(eq=False, repr=False, slots=True)
 class Categorical(Leaf):
     probabilities: Sequence[float]
+
+    def __post_init__(self) -> None:
+        if hasattr(self.probabilities, "tolist"):  # an array or a tensor
+            self.probabilities = self.probabilities.tolist()
 
 
 @dataclass(eq=False, repr=False, slots=True)
