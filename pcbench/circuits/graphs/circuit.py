@@ -63,7 +63,7 @@ class GraphCircuit(LatentCircuit):
 
     @torch.no_grad()
     def in_units_of(self, columns: Preprocessing) -> Self:
-        """The same distribution, over rows that are scaled so, and whose words are its categories."""
+        """The same distribution, over rows that have these scales and words."""
         shift, scale = (
             torch.tensor(own, dtype=torch.float64) for own in (columns.shift, columns.scale)
         )
