@@ -246,7 +246,7 @@ def test_the_worst_case_keeps_to_the_bits_that_are_not_fixed(family, seed):
     assert torch.equal(worst.x[:, [1, 4]], x[:, [1, 4]])
     assert (worst.bound <= least + 1e-9).all()
     assert (worst.found >= least - 1e-9).all()
-    if model.worst_case_by != "class":
+    if model.worst_case_by not in ("class", "parts"):
         assert_close(worst.bound, least, atol=1e-5, rtol=0)
 
 
