@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from pcbench.data.dataset import Dataset
+from pcbench.data.dataset import Dataset, column_bounds
 from pcbench.evaluation.bench import Bench
 from pcbench.evaluation.clean import clean_metrics
 from pcbench.evaluation.outcome import Outcome, Samples
@@ -45,10 +46,17 @@ def attack(
 def validate(cell: Cell, data: Dataset, stored: Path, bench: Bench) -> dict[str, float]:
     """The same attack, with the validation rows in the place of the test rows."""
     with _opened(cell, stored) as model:
-        data = cell.threat.applied(replace(data, test=data.valid))
+        data = cell.threat.applied(_without_test_rows(data))
         found = cell.attack.run(model, data, bench).metrics
     twins = {name: ATTACKED_TWINS[name] for name in twins_under(cell.attack.attack_kind)}
     return {name: found[twin] for name, twin in twins.items() if twin in found}
+
+
+def _without_test_rows(data: Dataset) -> Dataset:
+    """They would also widen the range that an attack must stay within."""
+    rows, is_image = np.concatenate([data.train.x, data.valid.x]), data.image_shape is not None
+    bounds = data.bounds if data.binary else column_bounds(rows, data.preprocessing, is_image)
+    return replace(data, test=data.valid, bounds=bounds)
 
 
 def _clean_rows(model: Model, data: Dataset) -> Samples:

@@ -14,9 +14,10 @@ from pcbench.results.tuning import (
     question,
     twins_under,
 )
-from pcbench.sweep.components.attacks import NoAttack
+from pcbench.sweep.components.attacks import ClassifierAttack, NoAttack
 from pcbench.sweep.components.base import Trait, TransferableAttack
-from pcbench.sweep.components.hamming import HammingAttack
+from pcbench.sweep.components.corruptions import Corruption
+from pcbench.sweep.components.hamming import Greedy, HammingAttack
 from pcbench.sweep.plan import Plan, PlannedCell
 
 
@@ -70,7 +71,8 @@ def _twins(planned: PlannedCell) -> set[str]:
         possible = {
             "valid/attacked_ll": on_likelihood,
             "valid/certified_ll": on_likelihood and not isinstance(attack, HammingAttack),
-            "valid/attacked_accuracy": not on_likelihood or attack.name == "greedy",
+            "valid/attacked_accuracy": isinstance(attack, ClassifierAttack | Corruption)
+            or (isinstance(attack, Greedy) and attack.eps is None),  # it has no numbers to move
             "valid/certified_accuracy": attack.attack_kind.proves,
         }
         names = {name for name in names if possible.get(name, True)}

@@ -1,6 +1,7 @@
 """The validation twins of a cell's scores: when a sweep computes them, and that they are right."""
 
 import sys
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 import torch
 
 import pcbench
+from pcbench.data.dataset import Split, value_range
 from pcbench.errors import ConfigError
+from pcbench.evaluation.bench import Bench
 from pcbench.results.cells import read_cells
 from pcbench.sweep import evaluate
 from pcbench.sweep.plan import plan
@@ -33,6 +36,7 @@ def grid(arguments):
         ("attack=greedy mode=generative,robust h=1,3", False),
         ("dataset=wdbc attack=min_norm mode=robust eps=0.1,1 seed=0,1", False),
         ("attack=none model.sums=2,3", False),
+        ("attack=credal model.sums=2,3", False),
         ("attack=greedy model.sums=2,3", True),
         ("attack=greedy mode=robust mode.h=1,2", True),
         ("attack=greedy select=valid/attacked_ll", True),
@@ -53,6 +57,7 @@ def test_only_a_choice_doubles_the_attacks(tmp_path, arguments, expected):
         ("select=valid/certified_ll attack=greedy", "No cell of this command has"),
         ("select=valid/accuracy model=hclt", "or select=valid/ll"),
         ("select=valid/attacked_accuracy dataset=wdbc attack=min_norm", "valid/median_distance"),
+        ("select=valid/attacked_accuracy attack=credal,wasserstein", "No cell of this command has"),
         ("select_for_each=[model.dept]", "names model.dept"),
         ("select=valid/ll,valid/accuracy", "one value per command"),
     ],
@@ -121,3 +126,25 @@ def test_a_classifiers_twins_bracket_its_accuracy_and_their_key_covers_them(tmp_
     covered = planned.keys.validation_code.covered()
     assert ran
     assert [own for own in names(ran) if not is_covered(own, covered)] == []
+
+    # Other test rows, which would give an attack more room.
+    data = planned.data()
+    far = Split(9 * data.test.x, data.test.y)
+    bounds = value_range(np.concatenate([data.train.x, data.valid.x, far.x]), shared=False)
+    other = replace(data, test=far, bounds=bounds)
+    cell = command_for("dataset=wdbc attack=worst_case norm=linf eps=2 samples=6").cell.resolve(
+        data
+    )
+    twins = [validate(cell, own, tmp_path / record.model_path, Bench(0)) for own in (data, other)]
+    assert twins[0] == twins[1] != {}
+
+
+def test_greedy_has_no_accuracy_to_choose_by_where_it_moves_numbers(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(60, 3))
+    table = tmp_path / "table.csv"
+    table.write_text("\n".join(["a,b,y", *(f"{a},{b > 0:d},{y > 0:d}" for a, b, y in rows)]))
+    common = f"dataset=table dataset.path={table} dataset.label=y attack=greedy dry_run=true"
+    common += " select=valid/attacked_accuracy"
+    run_grid(grid(f"{common} threat.fixed=[a]"), str(tmp_path), (None, "laptop", []))
+    with pytest.raises(ConfigError, match="No cell of this command has"):
+        run_grid(grid(common), str(tmp_path), (None, "laptop", []))
