@@ -69,6 +69,8 @@ def flipped(root, mode, seed, found, attack="greedy", h=3, valid=None, **parts):
     found = np.broadcast_to(np.array(found, float), ROWS)
     metrics = {"clean/ll": found.mean() + 5, "attacked/ll": found.mean(), "attack/samples": ROWS}
     metrics |= {"model/parameters": parts.get("model", {}).get("sums", 1)}
+    if np.isneginf(found).any():
+        metrics["attacked/impossible"] = np.isneginf(found).mean()
     if valid is not None:
         metrics |= {"valid/ll": -9.0, "valid/attacked_ll": valid}
     samples = {"indices": np.arange(ROWS), "found": found, "clean": found + 5, "test_ll": found + 5}

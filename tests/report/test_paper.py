@@ -112,6 +112,19 @@ def test_minus_infinity_is_shown_and_loses_to_any_number(tmp_path, capsys, possi
     assert summary["mean"].notna().all()
 
 
+def test_a_seed_or_a_rival_without_impossible_points_counts_with_a_share_of_zero(tmp_path):
+    impossible = {"a": [150, 151, 152], "b": [30, 31, 32], "c": [0, 0, 0], "d": [0, 0, 60]}
+    for name, seed in ((name, seed) for name in impossible for seed in range(3)):
+        found = np.where(np.arange(ROWS) < impossible[name][seed], -math.inf, -20)
+        flipped(tmp_path / name, "given", seed, found, model={"name": name})
+    cells = read_cells(tmp_path)
+    assert panels(cells)[3].rows[0].metrics["attacked/impossible"].mean == pytest.approx(0.1)
+    (lineup,) = lineups(panels(cells)[:3])
+    column = lineup.columns["attacked/impossible"]
+    assert column.lead.place == 2
+    assert [own.mean for own in column.values] == pytest.approx([151 / ROWS, 31 / ROWS, 0])
+
+
 @pytest.mark.parametrize("values", [[1.0], [0.0], [0.999, 1.0], [0.0, 1.0], [0.5]])
 @pytest.mark.parametrize("steps", [[], ["1", "2"]])
 def test_an_axis_of_shares_stays_within_zero_and_one(values, steps):

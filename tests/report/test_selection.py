@@ -1,6 +1,7 @@
 """`select=valid/METRIC`, on made-up records whose test rows would choose otherwise."""
 
 import math
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -129,3 +130,15 @@ def test_sweeps_that_differ_in_select_choose_nothing(tmp_path, capsys):
         Manifest(None, "laptop", [], "2019", {}, {}, Selection(metric)).write(folder)
     assert winners(tmp_path, metric=None) == {(0,), (1,)}
     assert "differ in select" in reported(tmp_path, capsys)[0]
+
+
+def test_the_caption_says_when_a_choice_lacks_cells(tmp_path, capsys):
+    for lam in (1, 2, 3):
+        tried(tmp_path, lam, [-lam])
+    caution, latex = "Failed or pending cells took no part", tmp_path / "comparison.tex"
+    reported(tmp_path, capsys, "--select", METRIC)
+    assert caution not in latex.read_text()
+    cell = read_cells(tmp_path)[0]
+    replace(cell.record, status="failed", error="no good", metrics={}).write(cell.folder)
+    reported(tmp_path, capsys, "--select", METRIC)
+    assert caution in latex.read_text()

@@ -19,6 +19,7 @@ THREAT = ("attack.h", "attack.norm", "attack.eps")
 TRAINED_THREAT = ("mode.h", "mode.norm", "mode.eps")
 # A baseline has an optimiser and patience of its own, and a mode has its own step.
 TRAINING = ("optimizer.", "stopping.", "trainer.")
+IMPOSSIBLE = "attacked/impossible"  # a record has it only if it is above 0
 SHARED = ("attack.", "threat.", "dataset.")
 
 
@@ -77,7 +78,17 @@ class Row:
             for name, value in cell.metrics.items():
                 if _applies(name, value, cell) and not (self.verdict and of_robustness(name)):
                     values[name].append(value)
+        if IMPOSSIBLE in values:
+            values[IMPOSSIBLE] = list(self.by_seed(IMPOSSIBLE).values())
         return {name: Estimate.of(own) for name, own in values.items()}
+
+    def by_seed(self, name: str) -> dict[int, float]:
+        cells = {cell.settings["seed"]: cell.metrics for cell in self.cells}
+        if name == IMPOSSIBLE:
+            return {seed: own.get(name, 0) for seed, own in cells.items() if "attacked/ll" in own}
+        return {
+            seed: own[name] for seed, own in cells.items() if name in own and name in self.metrics
+        }
 
 
 @dataclass(frozen=True)

@@ -117,5 +117,7 @@ def _caption(shown: list[Lineup], constant: dict[str, str], grids: Sequence[Grid
         among = span(len(grid.candidates) for grid in won)
         keys = listed(list(dict.fromkeys(_short(key) for grid in won for key in grid.varied)))
         yield f"Settings ({keys}) are the best of {among} on validation rows, by {won[0].metric}."
+    if any(grid.unfinished for grid in won):
+        yield "Failed or pending cells took no part in that choice."
     yield from filter(None, [significance(shown, "Bold")])
     yield from dict.fromkeys(caution for own in shown for caution in own.cautions)

@@ -117,12 +117,7 @@ class Lineup:
         known = self.reads and kind in BY_ROW and measure in ("ll", "accuracy")
         read = _reader(partial(BY_ROW[kind], contest)) if known else lambda cell: None
         cells = [{cell.settings["seed"]: cell for cell in row.cells} for row in self.rows]
-        values = [
-            {seed: c.metrics[name] for seed, c in by_seed.items() if name in c.metrics}
-            if name in row.metrics
-            else {}
-            for row, by_seed in zip(self.rows, cells, strict=True)
-        ]
+        values = [row.by_seed(name) for row in self.rows]
         if name == "attacked/accuracy" and not contest.budgeted:
             # Without a budget nothing stands, so it gets the verdict's.
             own = own._replace(label=f"accuracy\nwithin {contest.budget:g}")
