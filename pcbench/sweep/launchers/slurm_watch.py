@@ -67,7 +67,8 @@ class Watch:
     def _account_for(self, job: str, claim: Claim | None, left: bool) -> list[tuple[int, Ending]]:
         end = self.queue.end_of(job)
         unsure = end.state == "COMPLETED" or (end.state == "FORGOTTEN" and claim is not None)
-        if unsure and not left and time.monotonic() - end.since < FILE_DELAY_SECONDS:
+        # A job gives up its claim before it leaves, so one that is still listed is stale.
+        if unsure and (claim or not left) and time.monotonic() - end.since < FILE_DELAY_SECONDS:
             return []
         submission, story = self._jobs.pop(job), self._story(job, end)
         held = bool(FAILED_LAUNCH.search(end.reason))

@@ -12,7 +12,7 @@ import pytest
 from pcbench.errors import PcbenchError
 from pcbench.sweep.backlog import Backlog
 from pcbench.sweep.launchers import slurm_commands
-from pcbench.sweep.launchers.board import Board
+from pcbench.sweep.launchers.board import Board, Claim
 from pcbench.sweep.launchers.slurm import Slurm
 from pcbench.sweep.launchers.slurm_job import Worker
 from pcbench.sweep.plan import plan
@@ -142,6 +142,19 @@ def test_a_job_that_dies_loses_only_the_task_in_hand(cluster, line, retry):
     cluster.step = step
     lost, *others = cluster.sweep(cluster.chores(4), at_once=2)
     assert ("job 1_0" in lost.reason, lost.retry, others) == (True, retry, [Done()] * 3)
+
+
+def test_a_claim_that_a_network_file_system_still_lists_fails_no_task(cluster):
+    def step():
+        if cluster.now == 15:  # the job is over, but only one of its folders shows that yet
+            cluster.board.take("1_0")
+            cluster.board.leave("1_0")
+            cluster.jobs["1_0"] = "COMPLETED|normal|None"
+        elif cluster.now == 45:
+            cluster.board.end(Claim(0, "1_0"), Done())
+
+    cluster.step = step
+    assert cluster.sweep(cluster.chores(1)) == [Done()]
 
 
 def test_cancelling_every_job_ends_the_sweep(cluster):
