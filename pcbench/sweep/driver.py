@@ -12,7 +12,7 @@ from pcbench.sweep.launchers.base import Launcher
 from pcbench.sweep.plan import PlannedCell
 from pcbench.sweep.recording import Failure, record_success
 from pcbench.sweep.task import Done, Ending, Evaluation, Lost, Postponed, Task
-from pcbench.sweep.terminal import Headlines, Names, Progress
+from pcbench.sweep.terminal import Headlines, Progress
 
 POLL_SECONDS, REMINDER_SECONDS = 1, 600
 ATTEMPTS = 4  # of a job that the cluster takes away without requeueing it
@@ -29,7 +29,7 @@ class Driver:
         on_record: Callable[[Path, bool], None] = lambda folder, computed: None,
     ) -> None:
         self.launcher, self.folder, self.on_record = launcher, folder, on_record
-        self.names, self.headlines = Names(cells), Headlines()
+        self.headlines = Headlines()
         self.open = {planned.folder: planned for planned in cells}
         self.failures: dict[Path | None, Failure] = {}
         self._endings: Counter[object] = Counter()
@@ -47,7 +47,7 @@ class Driver:
                 for task, ending in endings:
                     place = progress.after(task, time.monotonic())
                     if news := self._settle(task, ending):
-                        log.info("[%s] %s%s", place, self.names.of_task(task), news)
+                        log.info("[%s] %s%s", place, task.label(), news)
             if not self.open:
                 return
             if backlog.elsewhere and time.monotonic() >= remind_at:

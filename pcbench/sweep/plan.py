@@ -1,8 +1,8 @@
 """Decide, before anything is launched, which points of a grid are cells, and what they need."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ class PlannedCell:
     wandb: Wandb
     data_sizes: dict[str, Any]
     transfers_from: Cell | None
+    endings: Mapping[str, str] = field(default_factory=dict)  # of its jobs' names, by their key
 
     @property
     def cell(self) -> Cell:
@@ -53,6 +54,11 @@ class PlannedCell:
             return None
         keys = replace(self.keys, cell=self.transfers_from, validated=False)
         return replace(self, keys=keys, folder=None, transfers_from=None)
+
+    def name(self, attacked: bool = True) -> str:
+        """Of its evaluation, or else of its training."""
+        key = self.key if attacked else self.model_key
+        return self.cell.label(attacked) + self.endings.get(key, "")
 
     def data(self) -> Dataset:
         return _data(self.cell, self.data_folders)
@@ -87,6 +93,7 @@ def plan(
             data = _data(request.cell, request.folders)
             request.cell.check(data)
             cell = request.cell.resolve(data)
+            source = _source(request.cell, cell, data)
         except InvalidCellError as error:
             dropped[str(error)] += 1
             continue
@@ -95,9 +102,7 @@ def plan(
             continue
         keys = Keys(cell, data.binary, data.training_checksum, data.checksum, data.mixed)
         place = folder_of(cell), sweep_folder, group, request.store, request.folders
-        planned = PlannedCell(
-            keys, *place, request.wandb, data.sizes(), _source(request.cell, cell, data)
-        )
+        planned = PlannedCell(keys, *place, request.wandb, data.sizes(), source)
         cells.setdefault(cell.folder_name(), planned)
         requests.setdefault(planned.folder, request)
     if unread:

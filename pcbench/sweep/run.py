@@ -4,6 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +15,12 @@ from pcbench.results.record import timestamp
 from pcbench.sweep.backlog import Backlog
 from pcbench.sweep.driver import Driver
 from pcbench.sweep.launchers.base import Launcher
+from pcbench.sweep.names import named
 from pcbench.sweep.plan import Plan, plan
 from pcbench.sweep.recording import Failure
 from pcbench.sweep.request import Request
 from pcbench.sweep.store import Store, digest, key
-from pcbench.sweep.terminal import Names, without_repeats
+from pcbench.sweep.terminal import without_repeats
 from pcbench.sweep.validation import with_validation
 
 Origin = tuple[str | None, str, list[str]]  # a manifest's experiment, scale and overrides
@@ -45,6 +47,7 @@ def run_grid(grid: Sequence[Command], shown: str, origin: Origin) -> None:
     # An experiment's folder is named after its scale alone.
     group = f"{folder.parent.name}-{folder.name}" if folder.name == origin[1] else folder.name
     planned = plan(grid, folder, group, lambda cell: folder / cell.folder_name())
+    planned = replace(planned, cells=named(planned.cells))
     planned = with_validation(planned, is_study=origin[0] in OUTPUTS)
     if first.dry_run:
         _announce(planned, Backlog.of(planned.cells), dry_run=True)
@@ -148,11 +151,9 @@ def _announce(planned: Plan, backlog: Backlog, dry_run: bool) -> None:
         sum(model is not None for model in backlog.models.values()),
     )
     if dry_run:
-        done, names = {own.folder for own, *_ in backlog.finished}, Names(planned.cells)
-        lines = [names.of_task(task) for task in backlog.trainings.values()]
-        lines += [
-            f"{'done ' if o.folder in done else 'run  '} {names.of_cell(o)}" for o in planned.cells
-        ]
+        done = {own.folder for own, *_ in backlog.finished}
+        lines = [task.label() for task in backlog.trainings.values()]
+        lines += [f"{'done ' if o.folder in done else 'run  '} {o.name()}" for o in planned.cells]
         log.info("  %s", "\n  ".join(lines))
 
 

@@ -87,7 +87,7 @@ class Task(ABC):
 
 class Training(Task):
     def label(self) -> str:
-        return f"train {self.planned.cell.label(attacked=False)}"
+        return f"train {self.planned.name(attacked=False)}"
 
     def makes(self) -> str:
         return self.planned.model_key
@@ -110,7 +110,7 @@ class Evaluation(Task):
     model_reused: bool
 
     def label(self) -> str:
-        return self.planned.cell.label()
+        return self.planned.name()
 
     def makes(self) -> str:
         return self.planned.key

@@ -1,75 +1,17 @@
-"""What a running sweep says: its jobs' names and figures, its warnings, and the time left."""
+"""What a running sweep says: its jobs' figures, its warnings, and the time left."""
 
 import logging
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
-from pcbench.results.manifest import flat_settings
 from pcbench.results.metrics import METRICS, shown_in
 from pcbench.results.record import RECORD_FILE, Record
-from pcbench.sweep.plan import PlannedCell
-from pcbench.sweep.store import digest
-from pcbench.sweep.task import Task, Training
 
 QUIET_SECONDS = 10  # before that, the pace is mostly that of imports
-
-
-class Names:
-    """A job's label, and the settings that tell it from the others with that label."""
-
-    def __init__(self, cells: Sequence[PlannedCell]) -> None:
-        self._alike: dict[tuple[bool, str], list[PlannedCell]] = defaultdict(list)
-        for planned in filter(None, (own for cell in cells for own in (cell, cell.source))):
-            for attacked in (True, False):
-                self._alike[attacked, planned.cell.label(attacked)].append(planned)
-        self._endings: dict[tuple[bool, str], dict[str, str]] = {}
-
-    def of_task(self, task: Task) -> str:
-        return task.label() + self._ending(task.planned, not isinstance(task, Training))
-
-    def of_cell(self, planned: PlannedCell) -> str:
-        return planned.cell.label() + self._ending(planned, attacked=True)
-
-    def _ending(self, planned: PlannedCell, attacked: bool) -> str:
-        def work(own: PlannedCell) -> str:
-            return own.key if attacked else own.model_key
-
-        label = attacked, planned.cell.label(attacked)
-        if len(self._alike[label]) < 2:
-            return ""
-        if label not in self._endings:
-            jobs = {work(own): own for own in self._alike[label]}
-            self._endings[label] = _apart({k: _settings(own, attacked) for k, own in jobs.items()})
-        return self._endings[label].get(work(planned), "")
-
-
-def _settings(planned: PlannedCell, attacked: bool) -> dict[str, str]:
-    settings: dict[str, Any] = planned.cell.settings()
-    if not attacked:
-        settings = {k: v for k, v in settings.items() if k == "dataset" or k in planned.keys.model}
-    return {
-        key.removesuffix(".name"): "null" if value is None else str(value)
-        for key, value in flat_settings(settings).items()
-    }
-
-
-def _apart(jobs: dict[str, dict[str, str]]) -> dict[str, str]:
-    """A key is left out if those before it already decide its value."""
-    endings = dict.fromkeys(jobs, "")
-    for key in dict.fromkeys(key for own in jobs.values() for key in own):
-        longer = {
-            job: endings[job] + (f" {key}={own[key]}" if key in own else "")
-            for job, own in jobs.items()
-        }
-        if len(set(longer.values())) > len(set(endings.values())):
-            endings = longer
-    uses = Counter(endings.values())  # two classes may go by one name
-    return {job: own + f" {digest(job)[:6]}" * (uses[own] > 1) for job, own in endings.items()}
 
 
 class Progress:

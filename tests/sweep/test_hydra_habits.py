@@ -14,7 +14,8 @@ from pcbench.sweep.backlog import Backlog
 from pcbench.sweep.hydra.command_line import parser
 from pcbench.sweep.hydra.groups import CONFIG_FOLDER
 from pcbench.sweep.hydra.launchers import equivalent
-from pcbench.sweep.terminal import Headlines, Names, Progress, without_repeats
+from pcbench.sweep.names import named
+from pcbench.sweep.terminal import Headlines, Progress, without_repeats
 from tests.support.commands import TINY, command_for, kinds_of, records_in, run
 from tests.sweep.test_planning import planned
 
@@ -96,7 +97,7 @@ def test_jobs_are_named_by_the_settings_that_tell_them_apart(tmp_path):
     shared = "mode=regularized attack=random attack.transfers=false"
     points = ["", "mode.lam=2", "mode.lam=2 attack.neighbours=3", "optimizer=full_em", "seed=1"]
     cells = planned(tmp_path, *(f"{shared} {own}" for own in points))
-    trainings, attacks = ([*map(Names(cells).of_task, own)] for own in Backlog.of(cells).stages())
+    trainings, attacks = ([t.label() for t in own] for own in Backlog.of(named(cells)).stages())
     assert [name.partition("-h1-")[2] for name in trainings] == [
         "seed0 mode.lam=1.0 optimizer=adam",
         "seed0 mode.lam=2.0 optimizer=adam",

@@ -13,6 +13,7 @@ from torch.testing import assert_close
 from pcbench.errors import ConfigError, InvalidCellError
 from pcbench.sweep.components.trainer import TRAINER_KEYS
 from pcbench.sweep.keys import Keys
+from pcbench.sweep.plan import plan
 from pcbench.sweep.train import lay_out, train_model
 from pcbench.training import checkpoint
 from pcbench.training.batches import Batches
@@ -92,6 +93,7 @@ def test_every_argument_of_the_trainer_is_taken_or_refused_with_a_reason():
     [
         ("model=einet trainer.gradient_clip_val=1", "gradients are counts"),
         ("optimizer=averaged_em trainer.accumulate_grad_batches=2", "counts wrongly"),
+        ("optimizer=full_em trainer.val_check_interval=0.2", "once an epoch"),
         ("trainer.precision=bf16-mixed", "a proof's bounds"),
         ("trainer.strategy=ddp", "not sharded"),
         ("trainer.devices=[0,1]", "not sharded"),
@@ -145,3 +147,11 @@ def test_rare_validations_resume_alike_and_the_step_halves_only_after_one(tmp_pa
     resumed, again = trained(arguments, file=tmp_path / "state")
     assert again == training
     assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+
+
+def test_a_grid_skips_a_cell_whose_generative_model_would_clip_counts(tmp_path):
+    common = "model=conv_small optimizer=thesis mode=discriminative trainer.gradient_clip_val=1"
+    points = [command_for(f"{common} attack={own}") for own in ("none", "greedy")]
+    planned = plan(points, tmp_path, "", lambda cell: tmp_path)
+    assert [own.cell.attack.name for own in planned.cells] == ["none"]
+    assert "gradients are counts" in str(planned.dropped)

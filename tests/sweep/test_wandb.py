@@ -14,6 +14,7 @@ from pcbench.report import dashboard
 from pcbench.results.record import Record
 from pcbench.sweep import evaluate
 from pcbench.sweep.request import Wandb
+from pcbench.sweep.run import run_grid
 from pcbench.sweep.wandb import session, sync
 from pcbench.sweep.wandb.runs import band_points
 from pcbench.sweep.wandb.session import Run
@@ -22,6 +23,7 @@ from tests.report.made_up import proved
 from tests.support.commands import ROOT, TINY, records_in, run, run_cell
 from tests.support.wandb_files import runs_in
 from tests.support.wandb_server import wandb_server
+from tests.sweep.test_validation import grid
 
 GRID = f"-m dataset=wdbc,binary_digits attack=min_norm,noise,worst_case seed=0,1 {TINY}"
 
@@ -60,6 +62,14 @@ def test_a_cells_run_has_its_axes_metrics_and_histogram(sweep):
         if record["cell"]["attack"] == "noise":
             curve = {row["noise/sigma"]: row["noise/accuracy"] for row in own.history[:-1]}
             assert curve[0.5] == record["metrics"]["corrupted/accuracy_0.5"]
+
+
+def test_runs_that_differ_only_in_a_setting_have_different_names(tmp_path):
+    points = f"model=clt model.smoothing=1,2 wandb.mode=offline paths.store={tmp_path}/store"
+    run_grid(grid(points), str(tmp_path), (None, "laptop", []))
+    assert sorted((own.kind, own.name.split()[1]) for own in runs_in(tmp_path)) == [
+        (kind, f"model.smoothing={own}") for kind in ("cell", "training") for own in (1.0, 2.0)
+    ]
 
 
 def test_rows_and_weights_are_uploaded_only_on_request(sweep, tmp_path):

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 
 from pcbench.errors import ConfigError, InvalidCellError
 from pcbench.sweep.components.base import IfUsed, ModelSettings, OptimizerSettings, Settings, Trait
-from pcbench.sweep.components.optimizers import Em
+from pcbench.sweep.components.optimizers import Em, FullEm
 
 Batches = PositiveInt | Annotated[float, Field(gt=0, le=1)]
 Precision = Literal[
@@ -102,6 +102,11 @@ class TrainerSettings(Settings):
         for key, (neutral, why) in NOT_UNDER_EM.items() if isinstance(optimizer, Em) else ():
             if getattr(self, key) not in (None, neutral):
                 raise InvalidCellError(f"optimizer={optimizer.name} takes no trainer.{key}: {why}.")
+        if isinstance(optimizer, FullEm) and self.val_check_interval not in (None, 1):
+            raise InvalidCellError(
+                f"optimizer={optimizer.name} takes no trainer.val_check_interval: it updates once "
+                "an epoch, so the validations in between would stop it early."
+            )
         if "16" in str(self.precision) and Trait.CIRCUIT in model.offers():
             raise InvalidCellError(
                 f"A circuit cannot train in trainer.precision={self.precision}: it keeps three "

@@ -20,8 +20,8 @@ HISTOGRAM_BINS = 30
 def training_run(planned: PlannedCell, draft: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
     """Yields what logs an epoch. A resumed training logs its earlier epochs again."""
     cell = planned.cell
-    name = cell.label(attacked=False)
-    folder = planned.sweep_folder / "training" / f"{name}-{key(planned.keys.model)[:8]}"
+    name, label = planned.name(attacked=False), cell.label(attacked=False)
+    folder = planned.sweep_folder / "training" / f"{label}-{key(planned.keys.model)[:8]}"
     settings = {name: own for name, own in cell.settings().items() if name != "attack"}
     if not cell.mode.under_threat:
         del settings["threat"]
@@ -42,7 +42,7 @@ def log_cell(planned: PlannedCell, record: Record) -> None:
     if planned.wandb.mode == "disabled" or run.has_logged(content):
         return
     config = _config(record.cell, record.config, record.origin())
-    with run.open(planned.group, "cell", planned.cell.label(), config, content, record.error):
+    with run.open(planned.group, "cell", planned.name(), config, content, record.error):
         if record.cell["attack"] == "noise" and record.status == "ok":
             for sigma in sorted(set(record.config["attack"]["sigmas"])):
                 accuracy = record.metrics[f"corrupted/accuracy_{sigma:g}"]
