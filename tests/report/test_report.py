@@ -181,11 +181,12 @@ def test_users_text_stays_text(tmp_path, capsys):
 
 def test_the_page_is_self_contained_and_flags_a_weak_attack(tmp_path):
     x = np.random.default_rng(0).random((3, 64))
-    for attack, distance in (("hsj", 1.0), ("min_norm", math.inf)):
+    for attack, distance in (("hsj", 1.0), ("min_norm", math.inf), ("credal", 9)):
+        x_adv = x if attack == "credal" else 1 - x  # nothing to show
         metrics = {"clean/accuracy": 0.9, "distance/mean": distance, "distance/median": distance}
         cell, shape = f"dataset=digits attack={attack}", {"image_shape": [8, 8]}
         folder = write(tmp_path, cell, metrics, provenance=shape, samples_path="s.npz")
-        np.savez(folder / "s.npz", x=x, x_adv=x, indices=[1, 2, 3], distance=[distance] * 3)
+        np.savez(folder / "s.npz", x=x, x_adv=x_adv, indices=[1, 2, 3], distance=[distance] * 3)
     main([str(tmp_path)])
     page = Page(tmp_path)
     assert "hsj beats min_norm on 3 of 3 rows" in page.text

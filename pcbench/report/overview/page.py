@@ -128,7 +128,7 @@ def _examples(cell: CellResult) -> str:
     """Evenly spaced rows of the samples file, above their attacked versions."""
     assert cell.samples_path is not None
     x, x_adv = read_samples(cell.samples_path, "x", "x_adv").values()
-    if not len(x):
+    if np.array_equal(x, x_adv, equal_nan=True):  # no rows, or an attack on the weights
         return ""
     chosen = np.linspace(0, len(x) - 1, min(EXAMPLES, len(x))).astype(int)
     shape = cell.provenance["image_shape"]
