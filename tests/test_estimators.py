@@ -333,7 +333,7 @@ def test_a_fresh_process_hears_nothing_either(tmp_path):
         "import sys, numpy, pcbench\nX = numpy.random.default_rng(0).normal(size=(60, 3))\n"
         "pcbench.CircuitDensity().fit(X[:40], X_val=X[30:])\nassert 'wandb' not in sys.modules"
     )
-    done = run(tmp_path, "", tmp_path / "script.py")
+    done = run(tmp_path, "", tmp_path / "script.py", ["-u"])
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert len(list(tmp_path.iterdir())) == 1
 

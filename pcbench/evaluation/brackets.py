@@ -28,7 +28,9 @@ class Brackets(Distances):
     limit: int
 
     def stages(self) -> Mapping[str, Stage]:
-        prover = Prover(self.model, self.rules, self.passes)
+        prover = Prover(
+            self.model, self.rules, self.passes, self.h if self.eps is None else self.eps
+        )
         searches = super().stages() if self.eps is not None else {}
 
         def alter(rows: Indices, stream: torch.Generator) -> Samples:

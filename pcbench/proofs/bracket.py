@@ -39,10 +39,10 @@ class Proof:
 class Prover:
     """`y` is always the class that the model predicts."""
 
-    def __init__(self, model: Model, rules: Rules, passes: int) -> None:
+    def __init__(self, model: Model, rules: Rules, passes: int, budget: float = 0) -> None:
         if not isinstance(model, Circuit):
             raise ValueError(NO_PROOF)
-        self.model, self.rules, self.passes = model, rules, passes
+        self.model, self.rules, self.passes, self.budget = model, rules, passes, budget
         self.precise = in_float64(model)
         self.rounding = Rounding(self.precise)
 
@@ -83,7 +83,7 @@ class Prover:
         # A row whose class rounding decides has no radius.
         (clear,) = ((margin(logits, y) > 0) & (found > 0)).nonzero(as_tuple=True)
         for rows in clear.split(size) if len(clear) else ():
-            arguments = ball[rows], logits[rows], h, found[rows], self.passes
+            arguments = ball[rows], logits[rows], h, found[rows], self.passes, self.budget
             radius[rows] = proven_radius(relaxation, self.rounding, *arguments)
         return radius
 

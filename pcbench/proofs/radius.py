@@ -37,11 +37,15 @@ def proven_radius(
     h: int | None,
     found: Tensor,
     passes: int,
+    budget: float = 0,
 ) -> Tensor:
     """(n,): no point nearer than this has another prediction, with up to h changes. Without `h`,
-    the distance is the number of changes. `found` is the distance of a known such point."""
+    the distance is the number of changes. `found` is the distance of a known such point.
+    A `budget` is the distance that matters most."""
     cuts = passes // PASSES_A_CUT if ball.x.shape[1] <= MOST_CUT_VARIABLES else 0
     parts = _Parts(relaxation, rounding, ball, logits, h, found, cuts)
+    if budget:
+        parts.try_out(budget if h is None else budget / NEARLY**2)
     rows = torch.arange(len(found), device=found.device)
     for _ in range(passes + PASSES_A_RIVAL * (logits.shape[1] - 1)):
         proven, weakest = parts.proven[rows].min(1)
@@ -95,6 +99,16 @@ class _Parts:
         # The first trial holds the point found, so a bound that is wrong there shows itself.
         self.limit = beyond.minimum(self.whole).clamp(1e-9, FARTHEST)
         self.trial = table(self.limit.where(found.isfinite(), self.limit.clamp_max(1)))
+
+    def try_out(self, radius: float) -> None:
+        """For every rival. A search with few passes may stop short of a radius that one proves."""
+        first = self.trial.clone()
+        for rival in range(self.classes):
+            (rows,) = ((self.y != rival) & (radius < self.limit)).nonzero(as_tuple=True)
+            if len(rows):
+                self.trial[rows, rival] = radius
+                self.advance(rows, torch.full_like(rows, rival))
+        self.trial, self.age, self.misses = first, 0 * self.age, 0 * self.misses
 
     def advance(self, rows: Tensor, part: Tensor) -> None:
         at, y = (rows, part), self.y[rows]

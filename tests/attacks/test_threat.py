@@ -274,7 +274,7 @@ def test_adversarial_training_protects_a_prediction_on_bits():
         ("mixed", "attack=opt", "Set attack.h=0"),
         ("numbers", "attack=opt norm=linf", "l2 alone"),
         ("numbers", "attack=boundary norm=linf", "l2 alone"),
-        ("mixed", "attack=worst_case", "needs binary features"),
+        ("mixed", "attack=random", "needs binary features"),
         ("mixed", "attack=pgd threat.fixed=[c9]", "no feature of the data"),
         ("mixed", "attack=pgd threat.units={c3:2}", "count towards h"),
         ("mixed", "attack=pgd threat.fixed=[c0,c1,c4,c5]", "needs continuous features to move"),

@@ -95,7 +95,7 @@ def test_no_point_of_a_dense_grid_lies_within_a_radius(name, norm):
             least[row] = shifts.norm(norm, 1).masked_fill(~wrong, torch.inf).min()
         # The prover is told of no point, so nothing but the bound holds it back.
         ball = Ball.around(x.double(), rules, BOUNDS, norm)
-        radius = Prover(model, rules, 40).relaxed(ball, y, h, least + torch.inf)
+        radius = Prover(model, rules, 40, budget=0.2 * seed).relaxed(ball, y, h, least + torch.inf)
         assert (radius <= least).all(), seed
         ratios.append((radius / least)[least.isfinite() & (least > 0)])
     assert (torch.cat(ratios) > 0.7).sum() >= 5  # so the bound has been put to the test
@@ -120,6 +120,16 @@ def test_any_anchor_and_any_prices_give_a_bound(name):
             assert (logits[:, rival[row]] - logits[:, y[row]]).max() <= bound[row] + 1e-6, seed
 
 
+def test_a_budget_that_the_bound_proves_is_proven_however_few_the_passes():
+    model, rules, x, _ = number_case("binned", 3)
+    x = rows_for(model, 0, 60)
+    y, ball = model(x).argmax(1), Ball.around(x.double(), rules, BOUNDS, torch.inf)
+    far = torch.full((len(x),), 3.0).double()
+    provable = Prover(model, rules, 200).relaxed(ball, y, 0, far) > 0.31
+    assert provable.sum() > 10
+    assert (Prover(model, rules, 1, budget=0.3).relaxed(ball, y, 0, far) > 0.3)[provable].all()
+
+
 def discrete_cases():
     for seed, family in itertools.product(range(8), circuits.FAMILIES):
         yield seed, family(seed, 6, spread=[1.5, 8][seed % 2])
@@ -133,7 +143,7 @@ def test_counts_of_changes_equal_enumeration():
         if model.classes < 2:
             continue
         rules, x = rules_for(model, fixed=[1] * (seed % 3 == 0)), rows_for(model, seed, 5)
-        y, prover = model(x).argmax(1), Prover(model, rules, 12)
+        y, prover = model(x).argmax(1), Prover(model, rules, 12, budget=seed % 3)
         proof = prover.changes(x, y, 5000)
         ball = Ball.around(x.double(), rules, None, 0)
         relaxed = prover.relaxed(ball, y, None, proof.distance + torch.inf)

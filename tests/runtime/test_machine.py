@@ -52,7 +52,7 @@ def test_a_large_model_or_the_users_wish_gets_more_threads(monkeypatch, three_th
 def test_the_commands_threads_do_not_spin(tmp_path, monkeypatch):
     monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
     monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
-    done = run(tmp_path, "trainer.max_steps=1 wandb.mode=disabled")
+    done = run(tmp_path, "trainer.max_steps=1 wandb.mode=disabled", python_options=["-u"])
     assert done.returncode == 0, done.stderr
     assert "GOMP_SPINCOUNT = '0'" in done.stderr
     assert done.stderr.count("GOMP_SPINCOUNT") == done.stderr.count("GOMP_SPINCOUNT = '0'")

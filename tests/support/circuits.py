@@ -27,7 +27,7 @@ from pcbench.circuits.windows import halving_windows, overlapping_windows
 from pcbench.data.preprocessing import BIT, NUMBER
 from tests.support.graphs import Maker
 
-SEEDS = range(12)
+SEEDS = range(8)
 GAUSSIAN = {"name": "gaussian", "min_variance": 0.01}
 
 

@@ -21,6 +21,7 @@ STARTED = []  # killed when their test ends
 
 
 def run(folder, arguments, script=ROOT / "run.py", python_options=()):
+    """Any `python_options` get a fresh interpreter."""
     if not python_options:
         return run_warm(folder, [script, *arguments.split()])
     command = [sys.executable, *python_options, script, *arguments.split()]

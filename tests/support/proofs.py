@@ -38,7 +38,7 @@ def hardened(model, seed):
     """A third stay as they are, a third get tiny variances, and a third extreme weights."""
     for module in model.modules():
         if seed % 3 == 1 and hasattr(module, "log_excess"):
-            module.min_variance = 1e-4
+            module.min_variance = 0 * module.min_variance + 1e-4  # a number, or a buffer
             module.log_excess.sub_(12 * torch.rand_like(module.log_excess))
         if seed % 3 == 2 and hasattr(module, "logits"):
             module.logits.mul_(15)

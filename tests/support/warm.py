@@ -33,7 +33,7 @@ def _run(folder, command, environment, outputs):
     os.environ.update(environment)
     for number, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), number)
-    sys.argv = command
+    sys.argv, sys.dont_write_bytecode = command, True  # some tests edit code within a second
     sys.path.insert(0, str(Path(command[0]).parent))
     try:
         runpy.run_path(command[0], run_name="__main__")

@@ -24,6 +24,7 @@ CELLS = {
     "hclt": "model=hclt mode=robust attack=worst_case",
     "cnet": "model=cnet",
 }
+UNEDITED = {}
 SCRIPT = """
 import json, sys
 from pcbench.sweep.hydra.compose import compose_point
@@ -54,9 +55,17 @@ def edit(checkout, file, old, new):
 
 
 def keys(checkout):
-    done = run(checkout, "", checkout / "keys.py", ["-B"])
+    done = run(checkout, "", checkout / "keys.py")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+@pytest.fixture
+def before(checkout):
+    """The keys of the code as it is, computed once."""
+    if not UNEDITED:
+        UNEDITED.update(keys(checkout))
+    return UNEDITED
 
 
 def edit_what_trains_nothing(checkout):
@@ -69,8 +78,7 @@ def edit_what_trains_nothing(checkout):
     edit(checkout, "attacks/min_norm.py", "ANCHORS = 18", "ANCHORS = 17")
 
 
-def test_a_docstring_the_version_a_message_a_report_and_an_attack_retrain_nothing(checkout):
-    before = keys(checkout)
+def test_a_docstring_the_version_a_message_a_report_and_an_attack_retrain_nothing(checkout, before):
     edit_what_trains_nothing(checkout)
     after = keys(checkout)
     assert [name for name in CELLS if before[name][0] != after[name][0]] == []
@@ -88,7 +96,7 @@ def test_a_docstring_the_version_a_message_a_report_and_an_attack_retrain_nothin
             "-1 / variances",
             {"real rat", "adversarial rat", "conv"},
         ),
-        ("circuits/leaves.py", "LOGIT_LIMIT = 16.0", "LOGIT_LIMIT = 9.0", {"einet", "hclt"}),
+        ("circuits/leaves.py", "FACTOR_NUDGE = 3.5", "FACTOR_NUDGE = 3", {"einet", "hclt"}),
         (
             "circuits/sums.py",
             "2 * units * units * n",
@@ -108,9 +116,8 @@ def test_a_docstring_the_version_a_message_a_report_and_an_attack_retrain_nothin
     ],
 )
 def test_editing_a_layer_retrains_exactly_the_models_that_use_it(
-    checkout, file, old, new, retrained
+    checkout, before, file, old, new, retrained
 ):
-    before = keys(checkout)
     edit(checkout, file, old, new)
     after = keys(checkout)
     assert {name for name in CELLS if before[name][0] != after[name][0]} == retrained
@@ -119,7 +126,7 @@ def test_editing_a_layer_retrains_exactly_the_models_that_use_it(
 def test_a_sweep_reuses_what_its_keys_say(checkout):
     def reused():
         grid = "-m dataset=wdbc model=mlp,rat mode=discriminative attack=min_norm samples=2"
-        done = run(checkout, f"{grid} {TINY} wandb.mode=disabled", checkout / "run.py", ["-B"])
+        done = run(checkout, f"{grid} {TINY} wandb.mode=disabled", checkout / "run.py")
         assert done.returncode == 0, done.stderr
         about = {r["cell"]["model"]: r["provenance"] for r in records_in(checkout).values()}
         return {name: (own["model_reused"], own["result_reused"]) for name, own in about.items()}

@@ -56,8 +56,12 @@ BY_GRADIENT = (
 # The baseline of every other model is one of these networks.
 NETWORKS = ("mlp", "cnn", "conv_small")
 # Once shrunk, these meet an attack as rat, conv_small or dgc_small does.
-OTHER_SIZES = ("rat_small", "rat_tabular", "conv_large", "dgc_large")
-MEMBERS = [f"class_selective model/member={name}" for name in options("model/member")]
+OTHER_SIZES = ("einet", "rat_small", "rat_tabular", "conv_large", "dgc_large")
+MEMBERS = [
+    f"class_selective model/member={name}"
+    for name in options("model/member")
+    if not name.endswith("_large")
+]
 
 
 @pytest.fixture(scope="module")
