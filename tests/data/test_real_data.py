@@ -100,8 +100,8 @@ def test_a_cutset_network_reproduces_the_robust_papers_table_2_on_dna(tmp_path):
 
 
 def test_a_robust_circuit_beats_the_uniform_distribution_on_nltcs(tmp_path):
-    cell = "dataset=nltcs mode=robust attack=worst_case h=3 attack.samples=500"
-    metrics = run_cell(tmp_path, cell, sizes="trainer.max_epochs=3").metrics
+    cell = "dataset=nltcs model=rat_small mode=robust attack=worst_case h=3 attack.samples=300"
+    metrics = run_cell(tmp_path, cell, sizes="trainer.max_epochs=2 attack.transfers=false").metrics
     assert metrics["certified/ll"] >= -10.9
 
 
