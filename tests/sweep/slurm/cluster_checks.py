@@ -14,7 +14,9 @@ from tests.support.commands import ROOT, TINY, outcomes, records_in, run, run_ce
 from tests.support.wandb_files import runs_in
 
 SLURM = "launcher=slurm launcher.cpus=1 launcher.memory_gb=2 launcher.poll_seconds=0.3"
-LONG = f"{TINY} trainer.max_epochs=100 stopping.stop_after=100 stopping.halve_after=20"
+# Training must outlast the time that SLURM takes to stop a job twice, also on a fast machine.
+EPOCHS = 300
+LONG = f"{TINY} trainer.max_epochs={EPOCHS} stopping.stop_after={EPOCHS} stopping.halve_after=100"
 ENDLESS = f"-m {LONG} trainer.max_epochs=99999 stopping.stop_after=99999"
 # Each alone would stop the jobs, or hide them from the launcher.
 IN_THE_WAY = {
@@ -96,7 +98,7 @@ def test_a_job_outlives_its_command_a_preemption_and_a_time_out(tmp_path):
     run_cell(tmp_path / "plain", "", LONG)
     assert outcomes(folder) == outcomes(tmp_path / "plain")
     (training,) = (own for own in runs_in(folder) if own.kind == "training")
-    assert [row["epoch"] for row in training.history] == list(range(100))
+    assert [row["epoch"] for row in training.history] == list(range(EPOCHS))
 
 
 def test_a_task_that_raises_spares_the_others_of_its_job(tmp_path):
