@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 from pcbench.errors import PcbenchError
 from tests.support.commands import ROOT, TINY, outcomes, records_in, run, run_cell, start, wait_for
@@ -32,6 +33,7 @@ IN_THE_WAY = {
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    torch.set_num_threads(1)  # it is loaded already, and more threads would round otherwise
     yield
     slurm("scancel --user=root")
     wait_for(lambda: not slurm("squeue -h"))
