@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -39,7 +40,10 @@ def start(folder, arguments):
 
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
-    while not condition():
+    while True:
+        with suppress(FileNotFoundError):  # a running sweep may remove a folder that is being read
+            if condition():
+                return
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
 
